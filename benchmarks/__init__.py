@@ -1,0 +1,1 @@
+"""dbprep beside its peers. Run `python -m benchmarks --help`."""

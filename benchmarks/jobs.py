@@ -1,0 +1,78 @@
+"""What is compared on which tables, and the ratios that dbprep aims for."""
+
+from dataclasses import dataclass, field, replace
+
+from benchmarks.tables import Table
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str  # contenders are called <name>_<who>
+    table: Table
+    peers: dict[str, float | None]  # the least that the peer's time divided by dbprep's should be
+    suite: str = "main"
+    memory_limit: str | None = None  # if set, dbprep also runs under it
+    runs: int = 5
+    memory_targets: dict[str, float] = field(
+        default_factory=dict
+    )  # likewise, for peak memory under the limit
+
+
+MIXED = Table(5_000_000, 12, 4)
+NUMBERS = Table(5_000_000, 12, missing=0)  # scikit-learn cannot bin missing values
+MATRIX = Table(2_000_000, 50, missing=0)
+LIMITED = {"memory_limit": "200MB", "memory_targets": {"sklearn": 5}}
+
+MAIN = [
+    Job("stream", MIXED, {"polars": 2, "sklearn": 15}, **LIMITED),
+    Job("table", MIXED, {"copy": 1 / 1.15, "polars": None, "sklearn": None}, runs=3, **LIMITED),
+    Job("medians", NUMBERS, {"duckdb": 2.5, "polars": None, "sklearn": None}, **LIMITED),
+    Job("cuts", NUMBERS, {"duckdb": 2.5, "polars": 2}),
+    Job("bins", NUMBERS, {"polars": 2, "sklearn": None}, **LIMITED),
+    Job("pca", MATRIX, {"sklearn": 3}, **LIMITED),
+    Job("four_steps", Table(1000, 16, 4), {"sklearn": 1}, runs=101),
+    Job("import", Table(1000, 16, 4), {"dependencies": 1 / 1.5}, runs=21),
+]
+
+_PEERS = {"stream": ["polars"], "medians": ["duckdb", "polars"], "bins": ["polars"]}
+SHAPES = [
+    Job(name, table, dict.fromkeys(peers), "shapes")
+    for name, peers in _PEERS.items()
+    for base in [MIXED if name == "stream" else replace(NUMBERS, missing=0.05)]
+    for table in [
+        *(replace(base, shape=shape) for shape in ("skewed", "sorted", "tied integers")),
+        *([replace(base, shape="NaN")] if name == "stream" else []),
+        replace(base, rows=200_000),
+        replace(base, rows=20_000_000, numbers=2, categories=min(base.categories, 1)),
+    ]
+]
+SHAPES += [
+    Job("pca", replace(MATRIX, rows=r, numbers=n), {"sklearn": None}, "shapes")
+    for r, n in [(10_000_000, 10), (200_000, 500)]
+]
+
+# Time should be linear in the width.
+WIDE = [
+    Job(
+        "stream",
+        Table(10_000, width * 19 // 20, width // 20),
+        {"polars": None, "sklearn": None},
+        "wide",
+        runs=3,
+    )
+    for width in (500, 1000, 2000)
+]
+
+# Ten times the rows must finish under a limit.
+LARGE = [
+    Job(name, replace(table, rows=10 * table.rows), {}, "large", "1GB", runs=1)
+    for name, table in [
+        ("stream", MIXED),
+        ("table", MIXED),
+        ("medians", NUMBERS),
+        ("bins", NUMBERS),
+        ("pca", MATRIX),
+    ]
+]
+
+JOBS = MAIN + SHAPES + WIDE + LARGE

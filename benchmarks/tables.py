@@ -1,0 +1,69 @@
+"""The synthetic tables. Each is the table `t` in a DuckDB file of its own, made on first use."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+FOLDER = Path(__file__).parent / "data"
+_BATCH = 1_000_000
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: int
+    numbers: int
+    categories: int = 0
+    shape: str = "mixed"
+    missing: float = 0.05
+
+    def __str__(self):
+        shape = "" if self.shape == "mixed" else f", {self.shape}"
+        return f"{self.rows:,} × {self.numbers + self.categories:,}{shape}"
+
+    def path(self):
+        path = FOLDER / f"{self.shape}-{self.rows}-{self.numbers}-{self.categories}-{self.missing}.duckdb"
+        if not path.exists():
+            FOLDER.mkdir(exist_ok=True)
+            draft = path.with_name("draft.duckdb")
+            draft.unlink(missing_ok=True)
+            with duckdb.connect(draft) as con:
+                for start in range(0, self.rows, _BATCH):
+                    batch = con.from_arrow(self._batch(start, min(_BATCH, self.rows - start)))
+                    batch.insert_into("t") if start else batch.create("t")
+            draft.rename(path)
+        return path
+
+    def _batch(self, start, rows):
+        rng = np.random.default_rng(start)
+        shared = rng.normal(size=rows)
+        columns = {}
+        for i in range(self.numbers):
+            values = _SHAPES[self.shape](rng, i, shared, start)
+            gaps = rng.random(rows) < self.missing
+            columns[f"x{i}"] = (
+                np.where(gaps, np.nan, values) if self.shape == "NaN" else pa.array(values, mask=gaps)
+            )
+        for i in range(self.categories):
+            count = (4, 8, 10, 12)[i % 4]
+            codes = pa.array(rng.integers(0, count, rows), mask=rng.random(rows) < self.missing)
+            columns[f"c{i}"] = pa.array([f"category_{j:02}" for j in range(count)]).take(codes)
+        return pa.table(columns)
+
+
+def _mixed(rng, i, shared, start):
+    z = rng.normal(size=len(shared)) * (1 + i / 50) + shared / 2
+    return (50 + 10 * z, np.exp(3 + z / 2), 20 * np.tanh(z))[i % 3]
+
+
+_SHAPES = {
+    "mixed": _mixed,
+    "NaN": _mixed,  # missing values are NaN instead of NULL
+    "skewed": lambda rng, i, shared, start: rng.lognormal(0, 3, len(shared)),
+    "sorted": lambda rng, i, shared, start: (
+        1e6 * i + start + np.arange(len(shared)) + rng.random(len(shared))
+    ),
+    "tied integers": lambda rng, i, shared, start: rng.poisson(20 * (i + 1), len(shared)).astype(np.int32),
+}

@@ -1,0 +1,63 @@
+"""Runs one contender in this process, and prints what it found as JSON."""
+
+import json
+import resource
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import duckdb
+import numpy as np
+
+from benchmarks import contenders
+
+
+def digest(result):
+    """Numbers that differ if any value, or the order of the rows, does."""
+    if isinstance(result, list) and not (result and hasattr(result[0], "columns")):
+        return result
+    totals, start = 0, 0
+    for batch in result:
+        weights = np.sin(np.arange(start, start := start + batch.num_rows)) + 1
+        values = (np.nan_to_num(column.to_numpy(zero_copy_only=False), nan=-1) for column in batch.columns)
+        totals += np.array([weights @ each for each in values])
+    return (totals / start).tolist()
+
+
+def peak_bytes():
+    status = Path("/proc/self/status")
+    if status.exists():  # on Linux, ru_maxrss would include the parent's peak
+        return 1024 * int(status.read_text().split("VmHWM:")[1].split()[0])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def main(name, database, runs, memory_limit):
+    contender = getattr(contenders, name)
+    with tempfile.TemporaryDirectory(dir=Path(database).parent) as folder:
+        con = duckdb.connect(
+            config={"temp_directory": folder} | ({"memory_limit": memory_limit} if memory_limit else {})
+        )
+        con.sql(f"ATTACH '{database}' AS input (READ_ONLY); USE input")
+        if name == "table_copy":
+            con.sql(f"ATTACH '{folder}/finished.duckdb'")
+            contenders.finish(con)
+        seconds = []
+        for run in range(1 + runs):  # the first warms the caches and does the imports
+            if name.startswith("table_"):
+                con.sql(f"DETACH DATABASE IF EXISTS out; ATTACH '{folder}/out{run}.duckdb' AS out")
+                Path(folder, f"out{run - 1}.duckdb").unlink(missing_ok=True)
+            start = time.perf_counter()
+            result = contender(con)
+            if not runs:
+                return {"digest": digest(result)}
+            for _ in () if name.startswith("table_") else result:
+                pass
+            seconds.append(time.perf_counter() - start)
+            result = _ = None
+    return {"seconds": statistics.median(seconds[1:]), "peak": peak_bytes()}
+
+
+if __name__ == "__main__":
+    print(json.dumps(main(**json.loads(sys.argv[1]))))

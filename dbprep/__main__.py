@@ -1,0 +1,3 @@
+from dbprep.cli import main
+
+main(prog_name="dbprep")

@@ -1,0 +1,67 @@
+"""`dbprep run`."""
+
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from dbprep.engines import WriteMode, connect, open_source
+from dbprep.engines.locations import File, TableName, locate
+from dbprep.errors import DbprepError
+from dbprep.files import check_writable
+from dbprep.pipeline import Pipeline
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("recipe", type=_FILE)
+@click.option(
+    "--source", required=True, metavar="S", help="A table, a SELECT, or a Parquet, CSV or JSON path."
+)
+@click.option("--to", "destination", required=True, metavar="T", help="A table, or a .parquet or .csv path.")
+@click.option("--db", type=_FILE, help="The DuckDB file that holds the tables.")
+@click.option("--save", type=_FILE, metavar="FITTED", help="Also save the fitted pipeline, as JSON.")
+@click.option(
+    "--mode",
+    type=click.Choice(get_args(WriteMode)),
+    default="create",
+    show_default=True,
+    help="Only replace overwrites T and FITTED.",
+)
+def run(
+    recipe: Path, source: str, destination: str, db: Path | None, save: Path | None, mode: WriteMode
+) -> None:
+    """Fit RECIPE on a source, then write the training output.
+
+    \b
+    Examples:
+      dbprep run churn.yml --db warehouse.duckdb --source train --to features
+      dbprep run churn.yml --source train.csv --to features.parquet --save churn.json
+    """
+    try:
+        pipeline = Pipeline.from_yaml(recipe)
+        reads_table, writes_table = (not isinstance(locate(each), File) for each in (source, destination))
+        if db is None and (writes_table or isinstance(locate(source), TableName)):
+            raise click.UsageError("a table needs --db, the DuckDB file that holds it.")
+        if db is not None and not db.exists() and (reads_table or not writes_table):
+            raise click.UsageError(f"the database {str(db)!r} does not exist.")
+        if save is not None:
+            _check_save(save, mode, [recipe, Path(source), Path(destination), db])
+        with connect(db, read_only=not writes_table) as con:
+            engine = open_source(source, con)
+            engine.check_destination(destination, mode)
+            fitted = pipeline.fit_opened(engine)
+            fitted.write(source, destination, con=con, mode=mode, training=True)
+        if save is not None:
+            fitted.save(save)
+    except DbprepError as error:
+        raise click.ClickException(str(error)) from error
+    click.echo(f"Wrote {destination}" + (f" and {save}." if save else "."), err=True)
+
+
+def _check_save(save: Path, mode: WriteMode, others: list[Path | None]) -> None:
+    """Before the work, so that a mistake costs neither time nor a file."""
+    if any(other and other.absolute() == save.absolute() for other in others):
+        raise click.UsageError("--save names a file that this command already reads or writes.")
+    check_writable(save, replace=mode == "replace")

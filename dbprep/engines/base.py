@@ -1,0 +1,73 @@
+"""What the rest of dbprep may ask of an engine."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeVar
+
+import pyarrow as pa
+
+from dbprep.sql.templates import Dialect
+from dbprep.types import SqlType
+
+WriteMode = Literal["create", "replace"]
+Partial = TypeVar("Partial")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How SQL reads a source."""
+
+    sql: str  # what follows FROM
+    types: Mapping[str, SqlType] | None = None  # None if the source was not inspected
+    # For a source whose every cell is text: the words that mean missing among numbers and dates.
+    markers: tuple[str, ...] = ()
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.markers)
+
+
+class Fold(Protocol[Partial]):
+    """A statistic of Arrow batches whose partial results merge in any order."""
+
+    def partial(self, batch: pa.RecordBatch) -> Partial: ...
+
+    def merge(self, left: Partial, right: Partial) -> Partial: ...
+
+
+class Engine(Protocol):
+    """One opened source. Queries read it as `layout.sql`."""
+
+    @property
+    def dialect(self) -> Dialect: ...
+
+    @property
+    def layout(self) -> Layout: ...
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether a fit should stage the source rather than read it again and again."""
+
+    def detect(self, declared: Sequence[str]) -> tuple[Mapping[str, SqlType], list[str]]:
+        """The types of the columns' values, and the markers by which a text source means missing.
+
+        Columns in `declared` have a role or kind from the user, so their text is not questioned.
+        """
+
+    def staged(self, query: str) -> AbstractContextManager["Engine"]:
+        """The query's result as a source, for the length of the block."""
+
+    def fetch(self, query: str) -> list[tuple[Any, ...]]: ...
+
+    def fold(self, query: str, statistic: Fold[Partial], batch_rows: int) -> Partial | None:
+        """The statistic of the query's result, or None if it has no rows."""
+
+    def memory_limit(self) -> int: ...
+
+    def relation(self, query: str) -> Any:
+        """The query's result, not yet computed."""
+
+    def check_destination(self, destination: Any, mode: WriteMode) -> None: ...
+
+    def write(self, query: str, destination: Any, mode: WriteMode) -> None: ...

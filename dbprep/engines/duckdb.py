@@ -1,0 +1,181 @@
+"""The DuckDB engine."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache, reduce
+from os import urandom
+from pathlib import Path
+from typing import Any, ClassVar, cast
+
+import duckdb
+
+from dbprep.engines import duckdb_csv
+from dbprep.engines.base import Fold, Layout, Partial, WriteMode
+from dbprep.engines.duckdb_errors import translated
+from dbprep.engines.duckdb_sources import (
+    own_connection,
+    refuse_twins,
+    relation_from,
+    standalone_layout,
+    statement,
+)
+from dbprep.engines.locations import File, TableName, locate
+from dbprep.errors import DestinationError, ParameterError, SourceError
+from dbprep.files import already_exists, check_writable, draft_of
+from dbprep.sql.templates import Dialect
+from dbprep.types import SqlType, sql_type
+
+_RELATION_NAME = "dbprep_source"
+_READING = "cannot read the source"
+
+
+@dataclass(frozen=True)
+class DuckDB:
+    dialect: ClassVar[Dialect] = "duckdb"
+
+    layout: Layout
+    _con: duckdb.DuckDBPyConnection
+    _is_callers: bool  # whether the caller can reach the database that queries run in
+    _relation: duckdb.DuckDBPyRelation | None = None  # what the source is, if SQL cannot name it
+    _file: File | None = None
+
+    @classmethod
+    def open(cls, source: Any, con: Any) -> "DuckDB":
+        if con is not None and not hasattr(con, "from_arrow"):
+            raise ParameterError(f"con is a {type(con).__name__}", "Pass the result of duckdb.connect().")
+        location = locate(source)
+        if location and not isinstance(location, File) and con is None:
+            raise SourceError(f"{source!r} needs a connection", "Pass con=duckdb.connect(...).")
+        with translated(_READING):
+            engine = cls(Layout(_RELATION_NAME), own_connection() if con is None else con, con is not None)
+            # Raises if the caller is still reading a result, which our own queries would silently discard.
+            engine._con.sql(statement("nothing")).fetchall()
+            if location:
+                file = location if isinstance(location, File) else None
+                return replace(engine, layout=standalone_layout(source), _file=file)._inspected()
+            if isinstance(source, duckdb.DuckDBPyRelation):
+                relation = source
+                engine = replace(engine, _is_callers=con is None or _belongs_to(source, con))
+            else:
+                relation = relation_from(source, engine._con)
+            return replace(engine, layout=Layout(_RELATION_NAME, _types(relation)), _relation=relation)
+
+    @property
+    def is_costly(self) -> bool:
+        return self._file is not None and self._file.format != "parquet"
+
+    def detect(self, declared: Sequence[str]) -> tuple[Mapping[str, SqlType], list[str]]:
+        assert self.layout.types is not None
+        if self._file is None or not self.layout.is_text:
+            return self.layout.types, []
+        path, names = self._file.path, list(self.layout.types)
+        detected = _types(self.relation(statement("detect_csv", path, duckdb_csv.MARKERS)))
+        return detected, duckdb_csv.interpret(path, names, detected, declared, self.fetch)
+
+    @contextmanager
+    def staged(self, query: str) -> Iterator["DuckDB"]:
+        name = f"dbprep_stage_{urandom(8).hex()}"
+        self.fetch(statement("stage", name, query))
+        try:
+            yield replace(self, layout=Layout(statement("table", [name])), _file=None)._inspected()
+        finally:
+            with suppress(
+                SourceError
+            ):  # only an aborted transaction refuses, and its rollback drops the table
+                self.fetch(statement("drop", name))
+
+    def fetch(self, query: str) -> list[tuple[Any, ...]]:
+        with translated(_READING):
+            return self._run(query).fetchall()
+
+    def fold(self, query: str, statistic: Fold[Partial], batch_rows: int) -> Partial | None:
+        # BLAS threads would only fight DuckDB's for the cores.
+        with (
+            translated(_READING),
+            _thread_pools().limit(limits=1, user_api="blas"),
+            self._bind(query).to_arrow_reader(batch_rows) as batches,
+        ):
+            partials = map(statistic.partial, batches)
+            first = next(partials, None)
+            return None if first is None else reduce(statistic.merge, partials, first)
+
+    def memory_limit(self) -> int:
+        return int(self.fetch(statement("memory_limit"))[0][0])
+
+    def relation(self, query: str) -> duckdb.DuckDBPyRelation:
+        with translated(_READING):
+            return self._bind(query)
+
+    def check_destination(self, destination: Any, mode: WriteMode) -> None:
+        match locate(destination):
+            case File(path, "parquet" | "csv"):
+                check_writable(Path(path), replace=mode == "replace")
+            case TableName() as table:
+                if not self._is_callers:
+                    raise DestinationError(
+                        f"writing the table {str(table)!r} needs its database's connection",
+                        "Pass con=, and a source on that same connection.",
+                    )
+                if mode == "create" and self._exists(table):
+                    raise already_exists(f"the table {str(table)!r}")
+            case _:
+                remedy = "Pass a table name, or a path that ends in .parquet or .csv."
+                raise DestinationError(f"cannot write to {destination!r}", remedy)
+
+    def write(self, query: str, destination: Any, mode: WriteMode) -> None:
+        location = locate(destination)
+        with translated(f"cannot write {str(destination)!r}", DestinationError):
+            if isinstance(location, File):
+                types = _types(self._bind(query))
+                with draft_of(Path(location.path), replace=mode == "replace") as draft:
+                    self._run(statement(f"write_{location.format}", query, str(draft), types)).fetchall()
+            elif isinstance(location, TableName):
+                self._run(statement("write_table", query, location.parts, mode == "replace")).fetchall()
+
+    def _inspected(self) -> "DuckDB":
+        everything = self.relation(statement("everything", self.layout.sql))
+        return replace(self, layout=replace(self.layout, types=_types(everything)))
+
+    def _exists(self, table: TableName) -> bool:
+        try:
+            self.relation(statement("everything", statement("table", table.parts)))
+        except SourceError:  # binding fails without harm to a transaction
+            return False
+        return True
+
+    # DuckDB takes an unknown table name for a variable of its caller, so these two have almost none.
+
+    def _bind(self, _query: str) -> duckdb.DuckDBPyRelation:
+        if self._relation is None:
+            return self._con.sql(_query)
+        return cast(duckdb.DuckDBPyRelation, self._relation.query(_RELATION_NAME, _query))
+
+    def _run(self, _query: str) -> duckdb.DuckDBPyConnection | duckdb.DuckDBPyRelation:
+        # execute() plans a query once, where a relation plans it twice.
+        return self._con.execute(_query) if self._relation is None else self._bind(_query)
+
+
+def connect(database: Path | None, *, read_only: bool) -> duckdb.DuckDBPyConnection:
+    with translated(f"cannot open the database {str(database)!r}"):
+        return duckdb.connect(database, read_only=read_only) if database else duckdb.connect()
+
+
+def _types(relation: duckdb.DuckDBPyRelation) -> dict[str, SqlType]:
+    refuse_twins(relation.columns)
+    return {name: sql_type(str(type)) for name, type in zip(relation.columns, relation.types, strict=True)}
+
+
+def _belongs_to(relation: duckdb.DuckDBPyRelation, con: duckdb.DuckDBPyConnection) -> bool:
+    try:
+        relation.cross(con.sql(statement("nothing")))
+    except duckdb.InvalidInputException:
+        return False
+    return True
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

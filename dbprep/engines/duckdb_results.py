@@ -1,0 +1,27 @@
+"""Small results as DuckDB relations."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from dbprep.engines.duckdb_sources import own_connection
+
+
+def relation_of(rows: Sequence[Mapping[str, Any]], *, empty: str) -> duckdb.DuckDBPyRelation:
+    """The rows as a relation. Without any, it has the one column `empty`."""
+    names = rows[0] if rows else [empty]
+    return own_connection().from_arrow(
+        pa.table({name: _array([row[name] for row in rows]) for name in names})
+    )
+
+
+def _array(values: list[Any]) -> pa.Array:
+    """Values of several types, such as the fills of numbers and of categories, become text."""
+    types = {type(value) for value in values if value is not None}
+    is_huge = any(isinstance(value, int) and abs(value) > 2**53 for value in values)
+    if (len(types) == 1 or types == {int, float}) and not is_huge:
+        return pa.array(values)
+    texts = [None if v is None else str(v).lower() if isinstance(v, bool) else str(v) for v in values]
+    return pa.array(texts, pa.string())

@@ -1,0 +1,104 @@
+"""How DuckDB reads each kind of source."""
+
+import mmap
+from collections.abc import Iterable
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from dbprep.engines.base import Layout
+from dbprep.engines.duckdb_csv import MARKERS
+from dbprep.engines.duckdb_errors import translated
+from dbprep.engines.locations import File, Query, TableName, locate
+from dbprep.errors import ColumnError, ParameterError, SourceError
+from dbprep.names import fold
+from dbprep.sql.templates import render
+
+
+def statement(macro: str, *arguments: Any, **named: Any) -> str:
+    return render("duckdb", f"dialects/duckdb/statements.{macro}", *arguments, **named)
+
+
+def own_connection() -> duckdb.DuckDBPyConnection:
+    """A connection for data that came without one. Its relations still work in `duckdb.sql`."""
+    return duckdb.default_connection().cursor()
+
+
+def standalone_layout(source: Any) -> Layout:
+    """How SQL reads a source that has a name, a query or a path, without looking at it."""
+    match locate(source):
+        case TableName(parts):
+            return Layout(statement("table", parts))
+        case Query(text):
+            return Layout(statement("subquery", _one_select(text)))
+        case File(path, None):
+            raise SourceError(
+                f"cannot tell the format of {path!r}",
+                "Name .parquet, .csv or .json files, as in 'folder/*.parquet', or pass a relation.",
+            )
+        case File(path, format):
+            return Layout(statement(f"read_{format}", path), markers=MARKERS if format == "csv" else ())
+    raise ParameterError(
+        f"standalone SQL cannot read a {type(source).__name__}", "Pass a table name, a SELECT or a path."
+    )
+
+
+def relation_from(data: Any, con: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyRelation:
+    """A relation over Arrow, pandas or Polars data, which can be read any number of times."""
+    libraries = {cls.__module__.partition(".")[0] for cls in type(data).__mro__}
+    if "pandas" in libraries and hasattr(data, "columns"):
+        refuse_twins(map(str, data.columns))
+        return con.from_df(data.reset_index() if _has_own_index(data) else data)
+    if hasattr(data, "collect_schema"):  # Polars, eager or lazy
+        refuse_twins(data.collect_schema().names())
+        return con.from_arrow(data)
+    if hasattr(data, "to_reader") and not isinstance(data, pa.Table):  # a scanner
+        data = data.to_reader()
+    if not isinstance(data, pa.Table | pa.RecordBatch) and not hasattr(data, "scanner"):
+        if not hasattr(data, "__arrow_c_stream__"):
+            raise SourceError(
+                f"a {type(data).__name__} is not a source",
+                "Pass a table name, a SELECT, a path, a relation, or Arrow, pandas or Polars data.",
+            )
+        data = _spooled(pa.RecordBatchReader.from_stream(data))
+    refuse_twins(data.schema.names)
+    return con.from_arrow(data)
+
+
+def refuse_twins(names: Iterable[str]) -> None:
+    """DuckDB would rename the second twin, so that the order of columns decided which one a step reads."""
+    seen: set[bytes] = set()
+    for name in names:
+        if fold(name) in seen:
+            problem = "the source has two columns of this name, as SQL ignores case"
+            raise ColumnError(problem, "Rename one of them.", column=name)
+        seen.add(fold(name))
+
+
+def _has_own_index(frame: Any) -> bool:
+    return all(name is not None and name not in frame.columns for name in frame.index.names)
+
+
+def _spooled(reader: pa.RecordBatchReader) -> pa.Table:
+    """A stream that can be read only once, as a table over a temporary file that goes when the table does."""
+    from tempfile import TemporaryFile
+
+    with TemporaryFile() as file:
+        with pa.ipc.new_stream(file, reader.schema) as writer:
+            for batch in reader:
+                writer.write_batch(batch)
+        file.flush()
+        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return pa.ipc.open_stream(pa.py_buffer(content)).read_all()
+
+
+def _one_select(text: str) -> str:
+    # Parsed apart from the caller's connection, whose transaction a syntax error would abort.
+    with translated("cannot parse the source query"), own_connection() as con:
+        found = con.extract_statements(text)
+    if len(found) != 1 or found[0].type != duckdb.StatementType.SELECT:
+        raise SourceError("a source query must be a single SELECT", "Run any other statement yourself first.")
+    encoded = text.encode()
+    ends = (at for at, kind in duckdb.tokenize(text) if kind.name == "operator" and encoded[at] == ord(";"))
+    return encoded[: next(ends, None)].decode().strip()

@@ -1,0 +1,74 @@
+"""Every error that dbprep raises on purpose."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class DbprepError(Exception):
+    """A problem, its remedy, and the step and column where it arose."""
+
+    def __init__(
+        self, problem: str, remedy: str = "", *, column: str | None = None, step: str | None = None
+    ) -> None:
+        super().__init__(problem, remedy)
+        self.problem = problem
+        self.remedy = remedy
+        self.column = column
+        self.step = step
+
+    def __str__(self) -> str:
+        places = {"step": self.step, "column": self.column}
+        where = ", ".join(f"{place} {name!r}" for place, name in places.items() if name is not None)
+        problem = f"{where}: {self.problem}" if where else self.problem
+        return f"{problem.rstrip('.')}. {self.remedy}".rstrip()
+
+
+class ParameterError(DbprepError, ValueError):
+    """A step, pipeline, recipe or call has an invalid parameter."""
+
+
+class SourceError(DbprepError):
+    """A source cannot be found or read."""
+
+
+class ColumnError(DbprepError):
+    """A column is absent, or of a kind or role that does not suit its use."""
+
+
+class DataError(DbprepError):
+    """The values in the data do not allow what was asked."""
+
+
+class LimitError(DbprepError):
+    """The work would exceed a documented limit."""
+
+
+class DestinationError(DbprepError):
+    """A table or file cannot be written."""
+
+
+class FittedFileError(DbprepError):
+    """A saved pipeline cannot be opened."""
+
+
+@contextmanager
+def in_step(name: str) -> Iterator[None]:
+    """Name the step in any error that arises inside."""
+    try:
+        yield
+    except DbprepError as error:
+        error.step = error.step or name
+        raise
+
+
+def suggest(wrong: object, valid: Iterable[str]) -> str:
+    """A remedy for a mistyped name: the nearest valid one, or else a short list."""
+    from difflib import get_close_matches
+
+    names = list(valid)
+    by_folded = {name.casefold(): name for name in names}
+    if nearest := get_close_matches(str(wrong).casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    if not names:
+        return ""
+    return f"Choose from {', '.join(map(repr, names[:12]))}{', …' if len(names) > 12 else '.'}"

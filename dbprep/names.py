@@ -1,0 +1,57 @@
+"""Finding columns by name, and making new names."""
+
+import re
+from collections.abc import Iterable
+
+from dbprep.errors import ColumnError, suggest
+
+_LONGEST_SUFFIX = 40
+_SIGNS = {"<": "_lt_", ">": "_gt_", "+": "_plus_"}
+
+
+def fold(name: str) -> bytes:
+    """A name as SQL compares it: only ASCII letters lose their case."""
+    return name.encode(errors="replace").lower()
+
+
+class Index:
+    """Looks names up as SQL does."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = {fold(name): name for name in names}
+
+    def get(self, name: str) -> str | None:
+        return self._names.get(fold(name))
+
+    def find(self, name: str) -> str:
+        if (found := self.get(name)) is None:
+            raise ColumnError("there is no such column", suggest(name, self._names.values()), column=name)
+        return found
+
+
+def slug(text: str) -> str:
+    """Text reduced to what a name may hold without quotes."""
+    if not re.fullmatch(r"\w+", text):
+        text = re.sub(r"(?<!\w)-(?=\d|inf)", "_minus_", text)
+        text = re.sub(r"[\W_]+", "_", re.sub(r"[<>+]", lambda sign: _SIGNS[sign[0]], text)).strip("_")
+    return text[:_LONGEST_SUFFIX] or "blank"
+
+
+class Namer:
+    """Hands out names that differ from each other, and from those taken, even when case is ignored."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._last_number = {name.casefold(): 1 for name in taken}
+
+    def claim_if_free(self, name: str) -> bool:
+        if name.casefold() in self._last_number:
+            return False
+        self._last_number[name.casefold()] = 1
+        return True
+
+    def claim(self, wanted: str) -> str:
+        name = wanted
+        while not self.claim_if_free(name):
+            self._last_number[wanted.casefold()] += 1
+            name = f"{wanted}_{self._last_number[wanted.casefold()]}"
+        return name

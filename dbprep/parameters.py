@@ -1,0 +1,147 @@
+"""Frozen declarations of parameters: one class body gives the signature, validation, repr and plain form."""
+
+import dataclasses
+import math
+import reprlib
+from collections.abc import Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from types import MappingProxyType, NoneType, UnionType
+from typing import Annotated, Any, ClassVar, Literal, Self, Union, dataclass_transform, get_args, get_origin
+
+import msgspec
+
+from dbprep.errors import ParameterError, suggest
+
+Count = Annotated[int, msgspec.Meta(ge=1, description="a whole number of at least 1")]
+Share = Annotated[float, msgspec.Meta(gt=0, le=1, description="a share above 0 and at most 1")]
+Name = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]+\Z", description="a name")]
+Names = Name | Sequence[Name]
+
+_WORDS = {bool: "True or False", int: "a whole number", float: "a number", str: "text", NoneType: "None"}
+_SHOWN = reprlib.Repr()
+_SHOWN.maxlevel, _SHOWN.maxstring, _SHOWN.maxother = 2, 60, 60
+shown = _SHOWN.repr
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
+class Declaration:
+    """Subclasses are frozen dataclasses whose fields are checked against their annotations.
+
+    A field's metadata may give its own `read` function, and say that it `leads`: it is always shown, unnamed.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+    _fields: ClassVar[dict[str, dataclasses.Field[Any]]]  # in the signature's order
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclasses.dataclass(frozen=True, repr=False, eq=False)(cls)
+        cls._fields = {f.name: f for f in sorted(dataclasses.fields(cls), key=lambda f: f.kw_only is True)}
+
+    def __new__(cls, /, *_: Any, **options: Any) -> Self:
+        for option in options.keys() - cls._fields.keys():
+            raise ParameterError(f"{cls.__name__} has no option {option!r}", suggest(option, cls._fields))
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        for name, field in self._fields.items():
+            value = getattr(self, name)
+            if value is not field.default:
+                read = field.metadata.get("read")
+                label = f"{type(self).__name__}: {name}"
+                object.__setattr__(self, name, read(value) if read else checked(label, value, field.type))
+        self.validate()
+
+    def validate(self) -> None:
+        """Refuse parameters that are valid one by one but not together."""
+
+    def options(self) -> dict[str, Any]:
+        """The parameters that differ from their defaults."""
+        values = ((field, getattr(self, name)) for name, field in self._fields.items())
+        return {f.name: value for f, value in values if f.metadata.get("leads") or value != f.default}
+
+    def to_plain(self, *, defaults: bool = False) -> dict[str, Any]:
+        """The parameters as YAML and JSON hold them."""
+        return {name: plain(getattr(self, name)) for name in (self._fields if defaults else self.options())}
+
+    def arguments(self) -> list[str]:
+        """The parameters as Python source."""
+        fields = self._fields
+        return [
+            repr(value) if fields[name].metadata.get("leads") else f"{name}={plain(value)!r}"
+            for name, value in self.options().items()
+        ]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(self.arguments())})"
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and other.to_plain() == self.to_plain()
+
+    def __hash__(self) -> int:
+        return hash((type(self), *self.options()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (type(self), self.to_plain())
+
+
+def _rebuild(cls: type[Declaration], options: dict[str, Any]) -> Declaration:
+    return cls(**options)
+
+
+def plain(value: Any) -> Any:
+    """A value made of dicts, lists, text, numbers, booleans and None alone."""
+    if hasattr(value, "to_plain"):
+        return value.to_plain()
+    if hasattr(value, "tolist"):  # NumPy and pandas
+        return plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(value)
+    return str(value) if isinstance(value, date | Decimal | str) else value
+
+
+def checked(label: str, value: Any, annotation: Any) -> Any:
+    """The value, frozen, if it is what the annotation allows."""
+    try:
+        return _frozen(msgspec.convert(plain(value), annotation))
+    except (ValueError, TypeError, msgspec.ValidationError):
+        choices = _choices(annotation)
+        remedy = suggest(value, choices) if choices and isinstance(value, str) else ""
+        problem = f"{label} must be {_describe(annotation)}; got {shown(value)}"
+        raise ParameterError(problem, remedy if remedy.endswith("?") else "") from None
+
+
+def as_tuple(names: Names | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return MappingProxyType({key: _frozen(item) for key, item in value.items()})
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def _choices(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for part in get_args(annotation) for choice in _choices(part)]
+
+
+def _describe(annotation: Any) -> str:
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return str(parts[1].description)
+    if origin is Literal:
+        return f"one of {', '.join(map(repr, parts))}"
+    if origin in (Union, UnionType):
+        return ", or ".join(map(_describe, parts))
+    if origin is Mapping:
+        return f"a mapping from {_describe(parts[0])} to {_describe(parts[1])}"
+    if origin in (Sequence, tuple):
+        return f"a {'pair' if origin is tuple else 'list'} (each {_describe(parts[0])})"
+    return _WORDS[annotation]

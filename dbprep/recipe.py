@@ -1,0 +1,39 @@
+"""Recipes as YAML 1.2, in which `no` and `on` are text and a repeated key is an error."""
+
+from io import StringIO
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dbprep.errors import ParameterError
+from dbprep.files import draft_of
+
+
+def read(source: str | PathLike[str]) -> Any:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    is_text = isinstance(source, str) and ("\n" in source or ": " in source)
+    what = "the recipe" if is_text else f"the recipe {str(source)!r}"
+    try:
+        return YAML(typ="safe", pure=True).load(source if is_text else Path(source))
+    except OSError as error:
+        raise ParameterError(f"cannot read {what}: {error.strerror}") from error
+    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}," if mark else ""
+        raise ParameterError(f"{what}{line} is not valid YAML: {getattr(error, 'problem', error)}") from error
+
+
+def write(form: dict[str, Any], path: str | PathLike[str] | None) -> str:
+    from ruamel.yaml import YAML
+
+    yaml, text = YAML(typ="safe", pure=True), StringIO()
+    yaml.width = 2**30
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.indent(sequence=4, offset=2)
+    yaml.dump(form, text)
+    if path is not None:
+        with draft_of(Path(path), replace=True) as draft:
+            draft.write_text(text.getvalue(), encoding="utf-8")
+    return text.getvalue()

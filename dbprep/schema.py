@@ -1,0 +1,108 @@
+"""What a pipeline expects of its source: each column's type, kind and role."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from dbprep.errors import ColumnError
+from dbprep.names import Index
+from dbprep.parameters import Count, Declaration, Name, Names, as_tuple
+from dbprep.types import DOUBLE, TIMESTAMP, VARCHAR, Family, SqlType, Value, sql_type
+
+
+class Kind(StrEnum):
+    NUMERIC = "numeric"
+    CATEGORICAL = "categorical"
+    TEMPORAL = "temporal"
+    TEXT = "text"
+    SPARSE = "sparse"
+    OTHER = "other"  # lists, structs, times of day and the like, which only pass through
+
+
+class Role(StrEnum):
+    FEATURE = "feature"
+    TARGET = "target"
+    KEY = "key"
+    CARRY = "carry"
+
+
+KindName = Literal["numeric", "categorical", "temporal", "text", "sparse"]
+
+
+class Settings(Declaration):
+    """A pipeline's parameters other than its steps."""
+
+    target: Name | None = None
+    key: Names | None = None
+    carry: Names | None = None
+    kinds: Mapping[Name, KindName] | None = None
+    target_kind: Literal["class", "number"] | None = None
+    positive: Value | None = None
+    max_columns: Count = 10_000
+    max_values: Count = 250_000
+
+    @property
+    def declared_columns(self) -> list[str]:
+        """The columns about which the user has said how to read them."""
+        return [*as_tuple(self.key), *as_tuple(self.carry), *(self.kinds or ())]
+
+
+@dataclass(frozen=True)
+class Field:
+    """One input column. Its type is the one that steps see, after any conversion that its kind needs."""
+
+    name: str
+    type: str
+    kind: Kind
+    role: Role
+    converted: bool = False
+
+
+@dataclass(frozen=True)
+class Schema:
+    fields: list[Field]
+    # How the CSV file that was fitted spells a missing value, besides an empty cell.
+    missing_markers: list[str]
+
+
+def infer_fields(types: Mapping[str, SqlType], settings: Settings) -> list[Field]:
+    index = Index(types)
+    roles: dict[str, Role] = {}
+    declared = {Role.TARGET: settings.target, Role.KEY: settings.key, Role.CARRY: settings.carry}
+    for role, names in declared.items():
+        for name in map(index.find, as_tuple(names)):
+            if roles.setdefault(name, role) is not role:
+                raise ColumnError(f"it is both {roles[name]} and {role}", "Give it one role.", column=name)
+    kinds = {index.find(name): Kind(kind) for name, kind in (settings.kinds or {}).items()}
+    fields = []
+    for name, found in types.items():
+        kind = kinds.get(name) or _natural_kind(found)
+        held = _type_for(name, found, kind) if name in kinds else found
+        fields.append(Field(name, held.name, kind, roles.get(name, Role.FEATURE), held != found))
+    return fields
+
+
+def _natural_kind(type: SqlType) -> Kind:
+    if type.is_number:
+        return Kind.NUMERIC
+    if type.is_temporal:
+        return Kind.TEMPORAL
+    return {Family.SPARSE: Kind.SPARSE, Family.OTHER: Kind.OTHER}.get(type.family, Kind.CATEGORICAL)
+
+
+def _type_for(name: str, type: SqlType, kind: Kind) -> SqlType:
+    """The type in which a column is read once the user has declared its kind."""
+    if kind is _natural_kind(type) or (kind is Kind.CATEGORICAL and type.is_scalar):
+        return type
+    if kind is Kind.TEXT and type.is_scalar:
+        return VARCHAR
+    if kind is Kind.NUMERIC and type.family in (Family.TEXT, Family.BOOLEAN, Family.NULL):
+        return DOUBLE
+    if kind is Kind.TEMPORAL and type.family in (Family.TEXT, Family.NULL):
+        return TIMESTAMP
+    if kind is Kind.SPARSE and type.family is Family.NULL:
+        return sql_type("MAP(VARCHAR, DOUBLE)")
+    raise ColumnError(
+        f"a column of type {type} cannot be {kind}", "Convert it in the source query.", column=name
+    )

@@ -1,0 +1,45 @@
+"""Checks of a source before a fitted pipeline is applied to it."""
+
+from collections.abc import Iterable, Sequence
+
+from dbprep.engines import Engine
+from dbprep.errors import ColumnError, DataError, suggest
+from dbprep.names import Index
+from dbprep.sql import composer
+from dbprep.sql.columns import Check, Column, Input, formula, lineage
+from dbprep.types import VARCHAR
+
+
+def check_source(engine: Engine, outputs: Iterable[Column]) -> None:
+    needed = lineage(outputs)
+    _check_columns(engine, [column.origin.name for column in needed if isinstance(column.origin, Input)])
+    _check_values(engine, [column.check for column in needed if column.check])
+
+
+def _check_columns(engine: Engine, needed: Sequence[str]) -> None:
+    present = engine.layout.types or {}
+    index = Index(present)
+    absent = [name for name in dict.fromkeys(needed) if index.get(name) is None]
+    if absent:
+        nearest = suggest(absent[0], [name for name in present if name not in needed])
+        also = (
+            f" (nor {', '.join(map(repr, absent[1:6]))}{', …' if absent[6:] else ''})" if absent[1:] else ""
+        )
+        remedy = nearest if nearest.endswith("?") else "Add it; a column of NULLs will do."
+        raise ColumnError(
+            f"the pipeline needs it, but the source does not have it{also}", remedy, column=absent[0]
+        )
+
+
+def _check_values(engine: Engine, checks: Sequence[Check]) -> None:
+    """The query would fail on such a value anyway, but late, and taking any open transaction with it."""
+    if not checks:
+        return
+    offenders = [formula("columns.offender", check.passes, check.value, type=VARCHAR) for check in checks]
+    (row,) = engine.fetch(
+        composer.summarize(engine.layout.sql, "statistics/rows.least", [offenders], engine.dialect)
+    )
+    for check, value in zip(checks, row, strict=True):
+        if value is not None:
+            step = check.passes.label and check.passes.label.name
+            raise DataError(f"{check.problem} {value!r}", check.remedy, column=check.column, step=step)

@@ -1,0 +1,1 @@
+"""From descriptions of columns to SQL text: quoting, templates and the composer."""

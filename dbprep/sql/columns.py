@@ -1,0 +1,114 @@
+"""Columns as a graph: each is read from the source, computed from others, or looked up in a table."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, NamedTuple
+
+from dbprep.schema import Kind
+from dbprep.sql.templates import Dialect, render
+from dbprep.types import DOUBLE, Family, SqlType, Value
+
+_serials = count()
+
+
+class Label(NamedTuple):
+    """The name and comment under which a column appears in the SQL."""
+
+    name: str
+    summary: str | None  # None for a column that only helps to make the step's outputs
+
+
+@dataclass(eq=False, slots=True)
+class Input:
+    name: str
+    inputs: Sequence["Column"] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Formula:
+    """A macro applied to other columns, row by row."""
+
+    macro: str
+    inputs: Sequence["Column"]
+    constants: Mapping[str, Any]
+    _pieces: dict[Dialect, list[str]] = field(default_factory=dict)
+
+    def pieces(self, dialect: Dialect) -> list[str]:
+        """The SQL, cut where it reads an input: text, the input's position, text, and so on."""
+        if dialect not in self._pieces:
+            holes = [f"\0{position}\0" for position in range(len(self.inputs))]
+            self._pieces[dialect] = render(dialect, self.macro, *holes, **self.constants).split("\0")
+        return self._pieces[dialect]
+
+
+@dataclass(eq=False, slots=True)
+class Lookup:
+    """A constant table, joined on `inputs`. Its first columns are their keys."""
+
+    inputs: Sequence["Column"]
+    columns: Sequence[tuple[SqlType, Sequence[Value | None]]]
+
+
+@dataclass(eq=False, slots=True)
+class Joined:
+    """One column of the lookup in `inputs`."""
+
+    inputs: Sequence["Column"]
+    position: int
+
+
+class Check(NamedTuple):
+    """A condition that every row must meet, and what to say of the value that does not."""
+
+    passes: "Column"
+    value: "Column"
+    column: str
+    problem: str
+    remedy: str
+
+
+@dataclass(eq=False, slots=True)
+class Column:
+    name: str
+    type: SqlType
+    kind: Kind
+    origin: Input | Formula | Lookup | Joined = field(repr=False)
+    may_be_nan: bool = False
+    # This column is that one with its missing values replaced, so its statistics follow from that one's.
+    filled: tuple["Column", Value] | None = field(default=None, repr=False)
+    # The column as the source has it, where that is not the type seen at fit.
+    unconverted: "Column | None" = field(default=None, repr=False)
+    check: Check | None = field(default=None, repr=False)
+    label: Label | None = None
+    serial: int = field(default_factory=_serials.__next__, init=False, repr=False)
+
+
+def formula(
+    macro: str,
+    /,
+    *inputs: Column,
+    type: SqlType = DOUBLE,
+    kind: Kind = Kind.NUMERIC,
+    name: str | None = None,
+    may_be_nan: bool = False,
+    **constants: Any,
+) -> Column:
+    """A column computed by a macro, which gets the inputs by position and the constants by name."""
+    return Column(name or inputs[0].name, type, kind, Formula(macro, inputs, constants), may_be_nan)
+
+
+def source_column(name: str, type: SqlType, kind: Kind) -> Column:
+    return Column(name, type, kind, Input(name), type.family in (Family.FLOAT, Family.UNKNOWN))
+
+
+def lineage(columns: Iterable[Column]) -> list[Column]:
+    """The columns and all that they depend on, each after its inputs."""
+    found = set(columns)
+    pending = list(found)
+    while pending:
+        for column in pending.pop().origin.inputs:
+            if column not in found:
+                found.add(column)
+                pending.append(column)
+    return sorted(found, key=lambda column: column.serial)

@@ -1,0 +1,81 @@
+"""Constants that depend on a row's category or group."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dbprep.schema import Kind
+from dbprep.sql import views
+from dbprep.sql.columns import Column, Joined, Lookup, formula
+from dbprep.types import INTEGER, SqlType, Value
+
+Key = tuple[Value | None, ...]
+
+# A search within the row costs time per entry. A join does not, but the rows must be sorted back after it.
+_SEARCH_LIMIT = 256
+_SEARCH_LIMIT_FOR_SEVERAL_KEYS = 32
+
+
+class Values(NamedTuple):
+    """One value per key, and the value for every other key."""
+
+    name: str
+    type: SqlType
+    per_key: Sequence[Value]
+    default: Value
+
+
+def look_up(
+    by: Sequence[Column], keys: Sequence[Key], wanted: Sequence[Values], *, search_limit: int = 0
+) -> list[Column]:
+    """A column for each of `wanted`. NULL is a key like any other; with no keys, all rows get the default."""
+    if any(len(values.per_key) != len(keys) for values in wanted) or any(len(k) != len(by) for k in keys):
+        raise ValueError("a lookup's keys and values do not match")
+    if not keys:
+        return [constant(values.name, values.default, values.type) for values in wanted]
+    per_column = list(zip(*keys, strict=True))
+    categories = [views.category(column, known) for column, known in zip(by, per_column, strict=True)]
+    limit = _SEARCH_LIMIT if len(by) == 1 else _SEARCH_LIMIT_FOR_SEVERAL_KEYS
+    if len(keys) <= max(limit, search_limit):
+        return _search(categories, keys, wanted)
+    key_columns = [(column.type, known) for column, known in zip(categories, per_column, strict=True)]
+    table = Lookup(categories, [*key_columns, *((values.type, values.per_key) for values in wanted)])
+    lookup = Column("lookup", INTEGER, Kind.OTHER, table)
+    return [
+        formula(
+            "columns.otherwise",
+            Column(values.name, values.type, Kind.OTHER, Joined([lookup], position)),
+            type=values.type,
+            value=values.default,
+            of=values.type,
+        )
+        for position, values in enumerate(wanted, start=len(by))
+    ]
+
+
+def constant(name: str, value: Value, type: SqlType) -> Column:
+    return formula("columns.constant", name=name, type=type, value=value, of=type)
+
+
+def _search(categories: Sequence[Column], keys: Sequence[Key], wanted: Sequence[Values]) -> list[Column]:
+    position = formula(
+        "columns.position",
+        *categories,
+        name=f"{categories[0].name}_group",
+        type=INTEGER,
+        keys=keys,
+        types=[column.type for column in categories],
+    )
+    return [
+        formula(
+            "columns.at_position",
+            position,
+            name=values.name,
+            type=values.type,
+            values=values.per_key,
+            default=values.default,
+            of=values.type,
+            counts_up=values.type.family is INTEGER.family
+            and [values.default, *values.per_key] == list(range(len(keys) + 1)),
+        )
+        for values in wanted
+    ]

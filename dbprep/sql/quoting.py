@@ -1,0 +1,77 @@
+"""The only ways in which names and values enter SQL. None of them lets a NUL character through."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain, count
+
+from dbprep.errors import ColumnError
+from dbprep.types import Family, SqlType, Value
+
+# Written as chr(n), so that a query survives being saved with other line endings.
+_CONTROL = re.compile(r"([\x00-\x1f])")
+_BARE_TYPES = {"VARCHAR", "BOOLEAN", "DOUBLE", "TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
+
+
+def identifier(name: str) -> str:
+    if not name or "\0" in name:
+        raise ColumnError("SQL does not allow this name", "Rename it.", column=name)
+    return '"' + name.replace('"', '""') + '"'
+
+
+def qualified(parts: Iterable[str]) -> str:
+    return ".".join(map(identifier, parts))
+
+
+def literal(value: Value | None, type: SqlType | None = None) -> str:
+    """A constant. Without a type it has the one that the Python value suggests."""
+    if value is None:
+        return "NULL"
+    if type is not None and (
+        type.name not in _BARE_TYPES or isinstance(value, str) != (type.family is Family.TEXT)
+    ):
+        return f"CAST({literal(_as_text(value))} AS {type_name(type)})"
+    if isinstance(value, str):
+        return _string(value)
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, int):
+        return str(value)
+    text = repr(float(value))
+    if not math.isfinite(value):
+        return f"CAST('{text}' AS DOUBLE)"
+    # Without an exponent a literal is a DECIMAL, which rounds and overflows.
+    return text if "e" in text else text.removesuffix(".0") + "e0"
+
+
+def type_name(type: SqlType) -> str:
+    if not type.is_castable:
+        raise ColumnError(f"nothing can be converted to {type}")
+    return type.name
+
+
+def comment(text: str) -> str:
+    return "-- " + "".join(character if character.isprintable() else " " for character in text)
+
+
+def packed(values: Sequence[Value | None]) -> tuple[str, str, str]:
+    """Many values as one literal, which plans far faster than a list: the text, its separator, its NULL."""
+    texts = [None if value is None else _as_text(value) for value in values]
+    used = set("".join(filter(None, texts)))
+    unused = (mark for mark in chain("|~^", map(chr, count(0xE000))) if mark not in used)
+    separator, null = next(unused), next(unused)
+    joined = separator.join(null if text is None else text for text in texts)
+    return _string(joined), _string(separator), _string(null)
+
+
+def _as_text(value: Value) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _string(text: str) -> str:
+    parts = _CONTROL.split(text)
+    pieces = [
+        f"chr({ord(part)})" if position % 2 else "'" + part.replace("'", "''") + "'"
+        for position, part in enumerate(parts)
+    ]
+    return pieces[0] if len(pieces) == 1 else f"concat({', '.join(p for p in pieces if p != repr(''))})"

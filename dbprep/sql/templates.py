@@ -1,0 +1,53 @@
+"""Calls the Jinja macros in sql_templates/."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from dbprep.sql import quoting
+
+if TYPE_CHECKING:
+    import jinja2
+
+Dialect = Literal["duckdb"]
+
+_PACKAGE = Path(__file__).parent.parent
+_FOLDERS = (_PACKAGE / "sql_templates", _PACKAGE.parent / "sql_templates")  # in a wheel, in a checkout
+
+
+def render(dialect: Dialect, macro: str, /, *arguments: Any, **named: Any) -> str:
+    """The SQL of a macro, addressed as `folder/file.macro`, or `dialect.macro`."""
+    return _macro(dialect, macro)(*arguments, **named).strip()
+
+
+@cache
+def _macro(dialect: Dialect, address: str) -> Callable[..., str]:
+    file, name = address.rsplit(".", 1)
+    environment = _environment(dialect)
+    module = environment.globals.get(file) or environment.get_template(f"{file}.sql.j2").module
+    macro: Callable[..., str] = getattr(module, name)
+    return macro
+
+
+@cache
+def _environment(dialect: Dialect) -> "jinja2.Environment":
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(next(folder for folder in _FOLDERS if folder.is_dir())),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        identifier=quoting.identifier,
+        qualified=quoting.qualified,
+        literal=quoting.literal,
+        type_name=quoting.type_name,
+        comment=quoting.comment,
+        packed=quoting.packed,
+    )
+    environment.globals["dialect"] = environment.get_template(f"dialects/{dialect}/expressions.sql.j2").module
+    return environment

@@ -1,0 +1,127 @@
+"""The ways in which a step reads a column: as a number, as a category, or in another type."""
+
+import re
+from collections.abc import Iterable
+
+from dbprep.schema import Kind
+from dbprep.sql.columns import Check, Column, formula
+from dbprep.types import BOOLEAN, DOUBLE, TINYINT, VARCHAR, Family, SqlType, Value
+
+
+def double(column: Column) -> Column:
+    """As DOUBLE, with any NaN still in it."""
+    raw = column.unconverted or column
+    if raw.type.is_number and raw.type != DOUBLE:
+        return cast(raw, DOUBLE)
+    return converted(raw, DOUBLE)
+
+
+def number(column: Column) -> Column:
+    """As DOUBLE, with NULL for every missing value."""
+    return _without_nan(double(column))
+
+
+def finite(column: Column) -> Column:
+    """A number, date or timestamp in its own type, with NULL for whatever statistics leave out."""
+    if column.type.family is Family.FLOAT or column.type.is_temporal:
+        return formula("columns.finite", column, type=column.type, kind=column.kind)
+    return column
+
+
+def category_type(column: Column) -> SqlType:
+    return VARCHAR if column.type.family in (Family.TEXT, Family.NULL) else column.type
+
+
+def same_categories(one: Column, other: Column) -> bool:
+    return category_type(one) == category_type(other)
+
+
+def category(column: Column, known: Iterable[Value | None] = ()) -> Column:
+    """In its own type, compared exactly, with NULL for every missing value."""
+    raw, type = column.unconverted or column, category_type(column)
+    if type != VARCHAR:
+        return _without_nan(converted(raw, type))
+    if raw.type.family is Family.UNKNOWN and any(re.fullmatch(r"-?[\d.]+", str(value)) for value in known):
+        # The column may turn out to hold 7.0, which must still find the category '7'.
+        text = formula("dialect.any_as_text", raw, type=VARCHAR)
+    else:
+        text = converted(raw, VARCHAR)
+    return formula("dialect.exact_text", text, type=VARCHAR, kind=Kind.CATEGORICAL)
+
+
+def epoch(column: Column) -> Column:
+    """A date or timestamp as microseconds since 1970."""
+    return formula("dialect.epoch", column)
+
+
+def is_missing(column: Column) -> Column:
+    """1 where the value is missing, otherwise 0."""
+    return formula("columns.missing_flag", column, type=TINYINT, nan=column.may_be_nan)
+
+
+def in_type(column: Column, type: SqlType) -> Column:
+    """In a type that holds its values, with any NaN still in it."""
+    if type == DOUBLE and column.kind is Kind.NUMERIC:
+        return double(column)
+    return converted(column.unconverted or column, type)
+
+
+def converted(column: Column, type: SqlType) -> Column:
+    """In another type. A value that would change on the way is an error."""
+    if column.type == type:
+        return column
+    if column.type.family is Family.UNKNOWN:
+        # A cast to a narrower type could round, while comparing as it comes cannot.
+        if type in (DOUBLE, VARCHAR):
+            return cast(column, type)
+        return Column(column.name, type, column.kind, column.origin, may_be_nan=type.is_number)
+    column = _without_nan(column)
+    if type == VARCHAR and column.type.family in (Family.FLOAT, Family.DECIMAL):
+        return formula("dialect.number_as_text", column, type=type, kind=column.kind)
+    if type == VARCHAR or column.type.family is Family.NULL:
+        return cast(column, type)
+    attempt = formula(
+        "dialect.try_cast",
+        column,
+        type=type,
+        kind=column.kind,
+        may_be_nan=type.family is Family.FLOAT,
+        to=type,
+    )
+    passes = formula("columns.unchanged", column, attempt, type=BOOLEAN, was=column.type, now=type)
+    remedy = f"The pipeline reads this column as {type}: correct the value, or convert it in the source."
+    return guarded(attempt, Check(passes, column, column.name, "cannot convert the value", remedy))
+
+
+def guarded(column: Column, check: Check) -> Column:
+    """The column, or an error for a row that fails the check."""
+    result = formula(
+        "columns.guarded",
+        column,
+        check.passes,
+        check.value,
+        type=column.type,
+        kind=column.kind,
+        may_be_nan=column.may_be_nan,
+        before=f"dbprep: column {check.column!r}: {check.problem} '",
+        after=f"'. {check.remedy}",
+    )
+    result.check = check
+    return result
+
+
+def cast(column: Column, type: SqlType) -> Column:
+    """In another type, unchecked."""
+    may_be_nan = column.may_be_nan and type.family is Family.FLOAT
+    return formula("columns.cast", column, type=type, kind=column.kind, may_be_nan=may_be_nan, to=type)
+
+
+def _without_nan(column: Column) -> Column:
+    if not column.may_be_nan:
+        return column
+    return formula("columns.without_nan", column, type=column.type, kind=column.kind)
+
+
+def nan_as_infinity(column: Column) -> Column:
+    """Keeps NaN apart from NULL on the way to NumPy, where both are NaN."""
+    return formula("columns.nan_as_infinity", column) if column.may_be_nan else column

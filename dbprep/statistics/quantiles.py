@@ -1,0 +1,71 @@
+"""Exact, linearly interpolated quantiles of the finite values of numeric columns, in bounded memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import pyarrow as pa
+
+from dbprep.methods.selection import Quantile, RankSearch, Sieve, Tally
+from dbprep.sql import views
+from dbprep.sql.columns import Column
+from dbprep.statistics.groups import Groups
+from dbprep.statistics.scan import Scan, chunks, floats, source_changed
+
+_COLUMNS_PER_QUERY = 64
+_VALUES_HELD = 8_000_000  # by one query, across its columns
+_SAMPLE_ROWS = 100_000
+_MOST_PASSES = 50
+_BYTES_PER_HELD_VALUE = 64  # 8, times the slack that growing and merging lists needs, with room to spare
+
+
+@dataclass(frozen=True)
+class _Sifting:
+    sieves: Sequence[Sieve]
+
+    def partial(self, batch: pa.RecordBatch) -> list[Tally]:
+        return [sieve.sift(floats(array)) for sieve, array in zip(self.sieves, batch.columns, strict=True)]
+
+    def merge(self, left: list[Tally], right: list[Tally]) -> list[Tally]:
+        return list(map(Sieve.merge, self.sieves, left, right))
+
+
+def quantiles(scan: Scan, columns: Sequence[Column], shares: Sequence[Fraction]) -> list[list[Quantile]]:
+    """Per column, a quantile per share, or none at all if it has no finite value."""
+    return [each for chunk in chunks(columns, _COLUMNS_PER_QUERY) for each in _quantiles(scan, chunk, shares)]
+
+
+def _quantiles(scan: Scan, columns: Sequence[Column], shares: Sequence[Fraction]) -> list[list[Quantile]]:
+    doubles = [views.double(column) for column in columns]
+    budget = _VALUES_HELD // len(columns)
+    searches = [RankSearch(shares, budget) for _ in columns]
+    if scan.rows > _SAMPLE_ROWS:
+        rows = min(_SAMPLE_ROWS, scan.rows // 16)
+        for search, sample in zip(searches, scan.some(doubles, rows, random=True), strict=True):
+            search.aim(sample)
+    for _ in range(_MOST_PASSES):
+        pending = [at for at, search in enumerate(searches) if not search.is_done]
+        if not pending:
+            return [search.result() for search in searches]
+        tallies = scan.fold([doubles[at] for at in pending], _Sifting([searches[at].sieve for at in pending]))
+        for at, tally in zip(pending, tallies, strict=True):
+            if searches[at].size not in (None, tally.size):
+                raise source_changed()
+            searches[at].advance(tally)
+    raise source_changed()
+
+
+def grouped_quantiles(
+    scan: Scan, columns: Sequence[Column], shares: Sequence[Fraction], groups: Groups
+) -> list[list[list[float] | None]]:
+    """Per column and group, a value per share, or None if it has no finite value."""
+    at_once = min(_COLUMNS_PER_QUERY, scan.engine.memory_limit() // (_BYTES_PER_HELD_VALUE * scan.rows))
+    macro = "statistics/quantiles.in_memory" if at_once else "statistics/quantiles.by_sorting"
+    found = []
+    for chunk in chunks(columns, at_once or 1):
+        finites = [views.finite(views.double(column)) for column in chunk]
+        rows = scan.fetch(macro, groups.columns, finites, types=groups.types, shares=list(map(float, shares)))
+        per_group = {groups.position(row): row[len(groups.by) :] for row in rows}
+        for at in range(len(chunk)):
+            found.append([per_group[g][at] if g in per_group else None for g in range(len(groups.keys))])
+    return found

@@ -1,0 +1,80 @@
+"""Running a statistic's query over columns."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from dbprep.engines import Engine, Fold
+from dbprep.errors import DataError
+from dbprep.methods import Floats
+from dbprep.sql import composer
+from dbprep.sql.columns import Column
+
+T = TypeVar("T")
+
+
+class Scan:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+
+    @cached_property
+    def rows(self) -> int:
+        return int(self.fetch("statistics/rows.count")[0][0])
+
+    def fetch(self, macro: str, *columns: Sequence[Column], **constants: Any) -> list[tuple[Any, ...]]:
+        return self.engine.fetch(self._query(macro, columns, constants))
+
+    def fold(self, columns: Sequence[Column], statistic: Fold[T]) -> T:
+        """A statistic of the columns, streamed in batches small enough to stay in the processor's cache."""
+        engine = self.engine
+        outputs = {f"v{position}": column for position, column in enumerate(columns)}
+        query = composer.select(engine.layout.sql, outputs, engine.dialect, ordered=False)
+        result = engine.fold(query, statistic, max(2048, min(32_768, 2**22 // len(columns))))
+        if result is None:
+            raise source_changed()
+        return result
+
+    def some(self, columns: Sequence[Column], rows: int, *, random: bool) -> list[Floats]:
+        """About so many rows of DOUBLE columns. They may guide a statistic, but never change its result."""
+        percent = 100 * rows / self.rows if random else None
+        query = self._query("statistics/rows.some", [columns], {"rows": rows, "percent": percent})
+        batches = self.engine.fold(query, _Collect(), rows) or []
+        return [np.concatenate([[], *(floats(b.column(at)) for b in batches)]) for at in range(len(columns))]
+
+    def _query(self, macro: str, columns: Sequence[Sequence[Column]], constants: dict[str, Any]) -> str:
+        return composer.summarize(self.engine.layout.sql, macro, columns, self.engine.dialect, **constants)
+
+
+class _Collect:
+    def partial(self, batch: pa.RecordBatch) -> list[pa.RecordBatch]:
+        return [batch]
+
+    def merge(self, left: list[pa.RecordBatch], right: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
+        return left + right
+
+
+def floats(array: pa.Array) -> Floats:
+    """A DOUBLE array with NaN for NULL. Arrow's own conversion is slower, and imports pandas."""
+    validity, data = array.buffers()
+    values = np.frombuffer(data, np.float64, len(array), 8 * array.offset)
+    if array.null_count:
+        bits = np.unpackbits(
+            ~np.frombuffer(validity, np.uint8), count=array.offset + len(array), bitorder="little"
+        )
+        values = values.copy()
+        values[np.flatnonzero(bits[array.offset :].view(bool))] = np.nan
+    return values
+
+
+def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    """Very wide tables are read in slices, which bounds the planning time and memory of each query."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def source_changed() -> DataError:
+    return DataError(
+        "the source gave different rows on two reads", "Store its result in a table, and fit on that."
+    )

@@ -1,0 +1,119 @@
+"""Principal component analysis."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from dbprep.errors import DataError, LimitError, ParameterError
+from dbprep.methods import Floats
+from dbprep.methods.eigen import principal_axes
+from dbprep.parameters import Count, Name, Share
+from dbprep.schema import Kind
+from dbprep.selectors import Columns, numeric
+from dbprep.sql import views
+from dbprep.sql.columns import Column, formula
+from dbprep.statistics import Data
+from dbprep.step import Inputs, Row, Step, columns_or
+from dbprep.table import Output
+
+
+@dataclass(frozen=True)
+class Projection:
+    rows: Count
+    means: list[float]
+    scales: list[Annotated[float, msgspec.Meta(gt=0)]]
+    variances: list[Annotated[float, msgspec.Meta(ge=0)]]  # of every component, kept or not
+    loadings: list[list[float]]  # a row per kept component
+
+
+class PCA(Step[Projection]):
+    """Replace numeric columns with their principal components, each with its largest loading positive.
+
+    Args:
+        components: How many to keep. By default, one per column.
+        variance: Instead, keep the fewest that explain this share of the variance.
+        standardize: Scale each column to unit deviation first.
+        whiten: Scale each component to unit variance.
+        prefix: The outputs are `<prefix>1`, `<prefix>2` and so on.
+    """
+
+    columns: Columns = columns_or(numeric())
+    components: Count | None = None
+    variance: Share | None = None
+    standardize: bool = False
+    whiten: bool = False
+    prefix: Name = "pc"
+
+    summary = "projects onto the principal components"
+    accepts = (Kind.NUMERIC,)
+
+    def validate(self) -> None:
+        if self.components and self.variance:
+            raise ParameterError("PCA: components and variance both say how many to keep", "Pass only one.")
+
+    def fit(self, data: Data, inputs: Inputs) -> Projection:
+        width = len(inputs.columns)
+        if (self.components or 0) > width:
+            raise ParameterError(
+                f"{width} columns cannot give {self.components} components", "Ask for fewer."
+            )
+        _check_size(data, width, 1 if self.variance else self.components or width)
+        rows, means, scatter = data.scatter(inputs.columns)
+        if not rows:
+            raise DataError("every row holds an infinite value", "Leave out the columns that do.")
+        deviations = np.sqrt(scatter.diagonal().clip(0) / rows)
+        scales = np.where(deviations > 0, deviations, 1) if self.standardize else np.ones(width)
+        variances, directions = principal_axes(scatter / scales / scales[:, None] / max(rows - 1, 1))
+        kept = self.components or width
+        if self.variance:
+            kept = 1 + int(np.argmax(variances.cumsum() >= variances.sum() * self.variance * (1 - 1e-12)))
+            _check_size(data, width, kept)
+        return Projection(
+            rows, means.tolist(), scales.tolist(), variances.tolist(), directions[:kept].tolist()
+        )
+
+    def outputs(self, state: Projection, inputs: Inputs) -> Iterator[Output]:
+        pairs = zip(inputs.columns, state.means, strict=True)
+        centred = [formula("steps/pca.centre", views.double(column), mean=mean) for column, mean in pairs]
+        anchor = inputs.columns[-1 if self.keep else 0]
+        for at, loadings in enumerate(state.loadings):
+            name = f"{self.prefix}{at + 1}"
+            spread = (state.variances[at] ** 0.5 or 1.0) if self.whiten else 1.0
+            weights = [
+                loading / scale / spread for loading, scale in zip(loadings, state.scales, strict=True)
+            ]
+            yield Output(anchor, _weighted_sum(name, centred, weights), name, "standalone")
+
+    def learned(self, state: Projection, inputs: Inputs) -> Iterator[Row]:
+        variances: Floats = np.array(state.variances)
+        total = float(variances.sum()) or 1.0
+        for at, loadings in enumerate(state.loadings):
+            about = {
+                "explained_variance": state.variances[at],
+                "explained_share": state.variances[at] / total,
+                "cumulative_share": float(variances[: at + 1].sum()) / total,
+                # The mean squared distance of a training row from its projection onto the components so far.
+                "reconstruction_error": float(variances[at + 1 :].sum()) * (state.rows - 1) / state.rows,
+            }
+            for column, loading in zip(inputs.columns, loadings, strict=True):
+                yield {
+                    "component": f"{self.prefix}{at + 1}",
+                    "column": column.name,
+                    "loading": loading,
+                } | about
+
+
+def _weighted_sum(name: str, columns: Sequence[Column], weights: Sequence[float]) -> Column:
+    # One check of the sum catches a NaN or an infinity in any of its terms.
+    return views.finite(formula("steps/pca.weighted_sum", *columns, name=name, weights=weights))
+
+
+def _check_size(data: Data, width: int, components: int) -> None:
+    if width * components > data.settings.max_values:
+        raise LimitError(
+            f"{components:,} components of {width:,} columns exceed {data.settings.max_values:,} loadings",
+            "Keep fewer components, or raise the pipeline's max_values.",
+        )

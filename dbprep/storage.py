@@ -1,0 +1,93 @@
+"""The fitted file: JSON that people can read and diff."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from dbprep.errors import DbprepError, FittedFileError
+from dbprep.files import draft_of
+from dbprep.schema import Schema
+
+FORMAT = 1
+_LINE = 100
+
+
+@dataclass(frozen=True)
+class SavedStep:
+    name: str
+    columns: list[str]
+    state: Any
+
+    def state_as(self, type: Any) -> Any:
+        return msgspec.convert(self.state, type) if self.columns else None
+
+
+@dataclass(frozen=True)
+class Saved:
+    recipe: dict[str, Any]  # with every default spelt out, so that a later default cannot change it
+    input: Schema
+    steps: list[SavedStep]
+    output: list[str]
+
+
+def write(saved: Saved, path: str | PathLike[str]) -> None:
+    content = {"dbprep_format": FORMAT} | msgspec.to_builtins(saved)
+    with draft_of(Path(path), replace=True) as draft:
+        draft.write_text(_formatted(content, "") + "\n", encoding="utf-8", newline="\n")
+
+
+@contextmanager
+def opened(path: str | PathLike[str]) -> Iterator[Saved]:
+    """A file's content. Whatever goes wrong in making sense of it, inside the block too, is its fault."""
+    problem = f"cannot open {str(path)!r}"
+    try:
+        content = json.loads(Path(path).read_bytes(), parse_constant=_refuse, parse_float=_finite)
+        version = content.get("dbprep_format") if isinstance(content, dict) else None
+        if not isinstance(version, int) or version < 1:
+            raise FittedFileError("it is not a fitted pipeline", "Pass a file that save() wrote.")
+        if version > FORMAT:
+            raise FittedFileError(
+                f"it has format {version}, and this dbprep reads {FORMAT}", "Upgrade dbprep."
+            )
+        yield msgspec.convert(content, Saved)
+    except OSError as error:
+        raise FittedFileError(f"{problem}: {error.strerror}") from error
+    except DbprepError as error:
+        raise FittedFileError(f"{problem}: {error}") from error
+    except (ValueError, LookupError, ArithmeticError, RecursionError, msgspec.ValidationError) as error:
+        remedy = "Pass a file as save() wrote it."
+        raise FittedFileError(
+            f"{problem}: it is damaged, or not a fitted pipeline ({error})", remedy
+        ) from error
+
+
+def _finite(text: str) -> float:
+    return number if abs(number := float(text)) != float("inf") else _refuse(text)
+
+
+def _refuse(text: str) -> float:
+    raise ValueError(f"{text} is not a finite number")
+
+
+def _formatted(value: Any, margin: str) -> str:
+    """JSON with each short list or mapping on one line, so that a diff shows one line per change."""
+    is_nested = isinstance(value, dict | list | tuple) and bool(value)
+    if not is_nested or len(value) < _LINE:
+        flat = json.dumps(value, ensure_ascii=False, allow_nan=False)
+        if not is_nested or len(margin + flat) <= _LINE:
+            return flat
+    inner = margin + "  "
+    if isinstance(value, dict):
+        lines, ends = (
+            [f"{_formatted(k, inner)}: {_formatted(item, inner)}" for k, item in value.items()],
+            "{}",
+        )
+    else:
+        lines, ends = [_formatted(item, inner) for item in value], "[]"
+    return f"{ends[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{margin}{ends[1]}"

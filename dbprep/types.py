@@ -1,0 +1,162 @@
+"""SQL types, and the plain Python values that stand for their contents in a fitted state."""
+
+import math
+import re
+import struct
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from enum import Enum, auto
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+# Decimals, dates, timestamps and infinities are held as text, which JSON keeps exactly.
+Value = bool | int | float | str
+
+
+class Family(Enum):
+    INTEGER = auto()
+    DECIMAL = auto()
+    FLOAT = auto()
+    BOOLEAN = auto()
+    TEXT = auto()
+    DATE = auto()
+    TIMESTAMP = auto()
+    SPARSE = auto()
+    NULL = auto()  # no type, because the source held no value
+    UNKNOWN = auto()  # a source that was not inspected
+    OTHER = auto()
+
+
+_INTEGER_BITS = {"TINYINT": 8, "SMALLINT": 16, "INTEGER": 32, "BIGINT": 64, "HUGEINT": 128}
+_PATTERNS = {
+    Family.INTEGER: f"U?({'|'.join(_INTEGER_BITS)})",
+    Family.DECIMAL: r"DECIMAL\(\d\d?,\d\d?\)",
+    Family.FLOAT: "FLOAT|DOUBLE",
+    Family.BOOLEAN: "BOOLEAN",
+    Family.TEXT: "VARCHAR|ENUM|UUID",
+    Family.DATE: "DATE",
+    Family.TIMESTAMP: "TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?",
+    Family.SPARSE: r"MAP\(VARCHAR, DOUBLE\)",
+    Family.NULL: '"NULL"',
+}
+
+
+@dataclass(frozen=True)
+class SqlType:
+    """A column type, spelt as DuckDB spells it."""
+
+    name: str
+    family: Family
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_number(self) -> bool:
+        return self.family in (Family.INTEGER, Family.DECIMAL, Family.FLOAT)
+
+    @property
+    def is_temporal(self) -> bool:
+        return self.family in (Family.DATE, Family.TIMESTAMP)
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.family not in (Family.SPARSE, Family.OTHER)
+
+    @property
+    def is_castable(self) -> bool:
+        """Whether the name may stand in SQL. Other names could carry any text from a fitted file."""
+        return self.family not in (Family.NULL, Family.UNKNOWN, Family.OTHER) and self.name != "ENUM"
+
+    def parse(self, text: str | None) -> Value | None:
+        """The value behind the engine's text for it."""
+        if text is None:
+            return None
+        match self.family:
+            case Family.INTEGER:
+                return int(text)
+            case Family.FLOAT:
+                return number + 0.0 if math.isfinite(number := float(text)) else text
+            case Family.BOOLEAN:
+                return text == "true"
+        return text
+
+    def sort_key(self, value: Value | None) -> tuple[bool, Any]:
+        """Orders values as SQL does under the binary collation, with missing last."""
+        if isinstance(value, str) and self.is_number:
+            return False, Decimal(value)
+        return value is None, value
+
+    def fit(self, value: Value) -> Value | None:
+        """A user's value as this type holds it, or None if it would not survive."""
+        try:
+            return self._fit(value)
+        except (ValueError, ArithmeticError):
+            return None
+
+    def _fit(self, value: Value) -> Value | None:
+        if self.family is Family.BOOLEAN:
+            return bool(value) if value in (0, 1) else None
+        if self.name == "UUID":
+            return None
+        if self.family is Family.TEXT:
+            return str(value).lower() if isinstance(value, bool) else str(value)
+        if self.is_temporal:
+            return self._fit_moment(datetime.fromisoformat(value)) if isinstance(value, str) else None
+        number = Decimal(int(value) if isinstance(value, bool) else str(value))
+        return self._fit_number(number) if self.is_number and number.is_finite() else None
+
+    def _fit_number(self, number: Decimal) -> Value | None:
+        if self.family is Family.FLOAT:
+            exact = float(number)
+            held = exact if self.name == "DOUBLE" else struct.unpack("f", struct.pack("f", exact))[0]
+            return exact if held == exact and math.isfinite(exact) else None
+        if self.family is Family.DECIMAL:
+            precision, scale = map(int, re.findall(r"\d+", self.name))
+            text = f"{number:.{scale}f}"
+            return text if Decimal(text) == number and abs(number) < 10 ** (precision - scale) else None
+        span = 2 ** _INTEGER_BITS[self.name.removeprefix("U")]
+        lowest = 0 if self.name.startswith("U") else -span // 2
+        return int(number) if lowest <= number < lowest + span and number == int(number) else None
+
+    def _fit_moment(self, moment: datetime) -> str | None:
+        if moment.tzinfo is not None:
+            if self != TIMESTAMPTZ:
+                return None
+            moment = moment.astimezone(UTC).replace(tzinfo=None)
+        since_1970 = (moment - datetime(1970, 1, 1)) // timedelta(microseconds=1)
+        return None if since_1970 % self.microseconds else self.from_epoch(since_1970)
+
+    def from_epoch(self, microseconds: int) -> str:
+        """A date or timestamp, spelt as the engine spells it."""
+        day, _, clock = str(np.datetime64(microseconds, "us")).partition("T")
+        if self.family is Family.DATE:
+            return day
+        return f"{day} {clock.rstrip('0').removesuffix('.')}{'+00' if self == TIMESTAMPTZ else ''}"
+
+    @property
+    def microseconds(self) -> int:
+        """The step between two values of a temporal type."""
+        return {"DATE": 86_400_000_000, "TIMESTAMP_S": 1_000_000, "TIMESTAMP_MS": 1000}.get(self.name, 1)
+
+
+@lru_cache(maxsize=1024)
+def sql_type(name: str) -> SqlType:
+    if name.startswith("ENUM(") and name.endswith(")"):
+        name = "ENUM"  # its labels are data, not part of the schema
+    families = (family for family, pattern in _PATTERNS.items() if re.fullmatch(pattern, name))
+    return SqlType(name, next(families, Family.OTHER))
+
+
+BOOLEAN = sql_type("BOOLEAN")
+TINYINT = sql_type("TINYINT")
+INTEGER = sql_type("INTEGER")
+BIGINT = sql_type("BIGINT")
+DOUBLE = sql_type("DOUBLE")
+VARCHAR = sql_type("VARCHAR")
+TIMESTAMP = sql_type("TIMESTAMP")
+TIMESTAMPTZ = sql_type("TIMESTAMP WITH TIME ZONE")
+UNKNOWN = SqlType("UNKNOWN", Family.UNKNOWN)
