@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import statistics
 import subprocess
 import sys
 
@@ -26,14 +27,21 @@ def compare(job, peers):
     for peer in peers:
         found = work(job, peer, 0)["digest"]
         np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-9, err_msg=f"{peer} disagrees")
-    ours = work(job, "dbprep", job.runs) if job.peers else None
-    limited = work(job, "dbprep", job.runs, job.memory_limit) if job.memory_limit else None
+    # Contenders take turns, so that a busy minute on the machine does not fall on one of them.
+    entries = [(who, None) for who in ["dbprep", *peers] if job.peers]
+    entries += [("dbprep", job.memory_limit)] if job.memory_limit else []
+    rounds = [[work(job, who, job.runs, limit) for who, limit in entries] for _ in range(job.rounds)]
+    results = {
+        entry: {figure: statistics.median(each[figure] for each in found) for figure in found[0]}
+        for entry, found in zip(entries, zip(*rounds, strict=True), strict=True)
+    }
+    ours, limited = results.get(("dbprep", None)), job.memory_limit and results["dbprep", job.memory_limit]
     if ours:
         report(job, "dbprep", ours)
     if limited:
         report(job, f"dbprep, memory_limit {job.memory_limit}", limited)
     for peer in peers:
-        theirs = work(job, peer, job.runs)
+        theirs = results[peer, None]
         ratios = [ratio(theirs["seconds"] / ours["seconds"], job.peers[peer])]
         if peer in job.memory_targets:
             ratios.append(ratio(theirs["peak"] / limited["peak"], job.memory_targets[peer]))

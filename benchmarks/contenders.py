@@ -4,7 +4,7 @@ A contender returns its result as Arrow batches, which it may produce lazily, or
 """
 
 DECILES = [i / 10 for i in range(1, 10)]
-BATCH_ROWS = 122_880
+BATCH_ROWS = 32_768
 
 
 def _columns(con):
@@ -225,10 +225,13 @@ def pca_sklearn(con):
 
 
 def _python(code):
+    import os
     import subprocess
     import sys
 
-    subprocess.run([sys.executable, "-c", code], check=True)
+    # An installed package has its bytecode compiled.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    subprocess.run([sys.executable, "-c", code], check=True, env=environment)
     return []
 
 

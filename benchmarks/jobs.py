@@ -12,7 +12,8 @@ class Job:
     peers: dict[str, float | None]  # the least that the peer's time divided by dbprep's should be
     suite: str = "main"
     memory_limit: str | None = None  # if set, dbprep also runs under it
-    runs: int = 5
+    runs: int = 5  # per process, after one to warm up; fewer once they have taken ten seconds
+    rounds: int = 3  # processes per contender
     memory_targets: dict[str, float] = field(
         default_factory=dict
     )  # likewise, for peak memory under the limit
@@ -21,7 +22,7 @@ class Job:
 MIXED = Table(5_000_000, 12, 4)
 NUMBERS = Table(5_000_000, 12, missing=0)  # scikit-learn cannot bin missing values
 MATRIX = Table(2_000_000, 50, missing=0)
-LIMITED = {"memory_limit": "200MB", "memory_targets": {"sklearn": 5}}
+LIMITED = {"memory_limit": "100MB", "memory_targets": {"sklearn": 5}}
 
 MAIN = [
     Job("stream", MIXED, {"polars": 2, "sklearn": 15}, **LIMITED),
@@ -65,7 +66,7 @@ WIDE = [
 
 # Ten times the rows must finish under a limit.
 LARGE = [
-    Job(name, replace(table, rows=10 * table.rows), {}, "large", "1GB", runs=1)
+    Job(name, replace(table, rows=10 * table.rows), {}, "large", "1GB", runs=1, rounds=1)
     for name, table in [
         ("stream", MIXED),
         ("table", MIXED),

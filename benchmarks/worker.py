@@ -56,6 +56,8 @@ def main(name, database, runs, memory_limit):
                 pass
             seconds.append(time.perf_counter() - start)
             result = _ = None
+            if sum(seconds[1:]) > 10:
+                break
     return {"seconds": statistics.median(seconds[1:]), "peak": peak_bytes()}
 
 

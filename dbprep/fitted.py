@@ -59,7 +59,7 @@ class FittedPipeline:
         self._pipeline = pipeline
         self._schema = schema
         self._steps = tuple(steps)
-        # The last table built. The next source usually has the same columns, and reuses its rendered SQL.
+        # The last table built. The next source usually has the same columns.
         self._built = built or (_ANY_SOURCE, self._tables(_ANY_SOURCE)[-1])
 
     @property

@@ -51,7 +51,7 @@ class SqlType:
     name: str
     family: Family
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.name
 
     @property

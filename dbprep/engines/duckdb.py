@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 from os import urandom
 from pathlib import Path
 from typing import Any, ClassVar, cast
@@ -49,8 +49,6 @@ class DuckDB:
             raise SourceError(f"{source!r} needs a connection", "Pass con=duckdb.connect(...).")
         with translated(_READING):
             engine = cls(Layout(_RELATION_NAME), own_connection() if con is None else con, con is not None)
-            # Raises if the caller is still reading a result, which our own queries would silently discard.
-            engine._con.sql(statement("nothing")).fetchall()
             if location:
                 file = location if isinstance(location, File) else None
                 return replace(engine, layout=standalone_layout(source), _file=file)._inspected()
@@ -133,6 +131,12 @@ class DuckDB:
             elif isinstance(location, TableName):
                 self._run(statement("write_table", query, location.parts, mode == "replace")).fetchall()
 
+    @cached_property
+    def _idle(self) -> duckdb.DuckDBPyConnection:
+        """The connection, unless the caller is still reading a result that execute() would discard."""
+        self._con.sql(statement("nothing")).fetchall()
+        return self._con
+
     def _inspected(self) -> "DuckDB":
         everything = self.relation(statement("everything", self.layout.sql))
         return replace(self, layout=replace(self.layout, types=_types(everything)))
@@ -153,7 +157,7 @@ class DuckDB:
 
     def _run(self, _query: str) -> duckdb.DuckDBPyConnection | duckdb.DuckDBPyRelation:
         # execute() plans a query once, where a relation plans it twice.
-        return self._con.execute(_query) if self._relation is None else self._bind(_query)
+        return self._idle.execute(_query) if self._relation is None else self._bind(_query)
 
 
 def connect(database: Path | None, *, read_only: bool) -> duckdb.DuckDBPyConnection:

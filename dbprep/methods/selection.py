@@ -20,6 +20,7 @@ from dbprep.methods import Floats
 
 _FINITE = (-math.inf, sys.float_info.max)  # every range here excludes its start and includes its end
 _STANDARD_ERRORS = 3.5  # around a rank's expected place in the sample
+_RUN = 2048
 _MOST_COMPARISONS = 160  # with more edges than this, sorting a batch is cheaper than comparing it with each
 
 
@@ -53,8 +54,12 @@ class Sieve:
     keeps: NDArray[np.bool_]
     budget: int
 
+    @property
+    def sorts(self) -> bool:
+        return len(self.edges) > _MOST_COMPARISONS
+
     def sift(self, values: Floats) -> Tally:
-        if len(self.edges) > _MOST_COMPARISONS:
+        if self.sorts:
             values = np.sort(values)
             up_to = np.searchsorted(values, self.edges, side="right")
             kept = values[up_to[0] : up_to[-1]][np.repeat(self.keeps, np.diff(up_to))]
@@ -101,8 +106,7 @@ class RankSearch:
         self.size = tally.size
         edges, keeps = self.sieve.edges, self.sieve.keeps
         starts = tally.up_to - tally.up_to[0]
-        kept_before = np.concatenate([[0], np.cumsum(np.diff(starts) * keeps)])
-        places: dict[int, int] = {}
+        places: dict[int, dict[int, int]] = {}  # per cell, each rank's place in it
         open_cells: dict[int, list[float]] = {}
         for rank in {rank for share in self._shares for rank in self._ranks(share)} - self._found.keys():
             cell = int(np.searchsorted(starts, rank, side="right")) - 1
@@ -110,14 +114,23 @@ class RankSearch:
             if math.nextafter(edges[cell], math.inf) == edges[cell + 1]:
                 self._found[rank] = float(edges[cell + 1])
             elif keeps[cell] and tally.stride == 1:
-                places[rank] = int(kept_before[cell]) + inside
+                places.setdefault(cell, {})[rank] = inside
             else:
                 open_cells.setdefault(cell, []).append(inside / int(starts[cell + 1] - starts[cell]))
         kept = np.concatenate(tally.kept)
-        self._found.update(zip(places, _select(kept, list(places.values())), strict=True))
+        if is_sorted := self.sieve.sorts or bool(open_cells):
+            kept.sort()
+        for cell, wanted in places.items():
+            low, high = edges[cell : cell + 2]
+            if is_sorted:
+                values = kept[np.searchsorted(kept, low, side="right") :]
+            else:
+                values = kept.compress((kept > low) & (kept <= high))
+                values.partition(list(wanted.values()))
+            self._found.update((rank, float(values[place])) for rank, place in wanted.items())
         self.is_done = not open_cells
         if open_cells:
-            self.sieve = self._narrowed(np.sort(kept), open_cells)
+            self.sieve = self._narrowed(kept, open_cells)
 
     def result(self) -> list[Quantile]:
         if not self.size:
@@ -155,6 +168,16 @@ class RankSearch:
         return Sieve(edges, keeps, self._budget)
 
 
+def is_well_mixed(sample: Floats) -> bool:
+    """Whether runs of a sample differ from each other about as little as random draws would."""
+    if len(sample) < 8 * _RUN:
+        return False
+    runs = sample[: len(sample) // _RUN * _RUN].reshape(-1, _RUN)
+    quartiles = np.sort(runs[:, :: _RUN // 16], axis=None).reshape(4, -1)[1:, 0]
+    shares = np.array([np.count_nonzero(runs <= quartile, axis=1) for quartile in quartiles]) / _RUN
+    return bool(shares.var(axis=1).max() < 2 * 0.25 / _RUN)
+
+
 def _stretches(
     sample: Floats, within: tuple[float, float], shares: Sequence[float]
 ) -> tuple[list[tuple[float, float]], list[float]]:
@@ -169,20 +192,6 @@ def _stretches(
             if np.count_nonzero(sample[max(at - 1, 0) : at + 2] == sample[at]) > 1:
                 ties.append(float(sample[at]))
     return stretches, ties
-
-
-def _select(values: Floats, places: list[int]) -> list[float]:
-    """The values that would stand at these places after a sort. Reorders them."""
-
-    def split(start: int, stop: int, wanted: list[int]) -> None:
-        if wanted:
-            middle = wanted[half := len(wanted) // 2]
-            values[start:stop].partition(middle - start)
-            split(start, middle, wanted[:half])
-            split(middle + 1, stop, wanted[half + 1 :])
-
-    split(0, len(values), sorted(places))
-    return [float(values[place]) for place in places]
 
 
 def _interpolate(below: float, above: float, share: float) -> Quantile:

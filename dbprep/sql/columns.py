@@ -6,7 +6,6 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from dbprep.schema import Kind
-from dbprep.sql.templates import Dialect, render
 from dbprep.types import DOUBLE, Family, SqlType, Value
 
 _serials = count()
@@ -27,19 +26,11 @@ class Input:
 
 @dataclass(eq=False, slots=True)
 class Formula:
-    """A macro applied to other columns, row by row."""
+    """A macro applied to other columns, row by row. Constants are plain values, told apart by their repr."""
 
     macro: str
     inputs: Sequence["Column"]
     constants: Mapping[str, Any]
-    _pieces: dict[Dialect, list[str]] = field(default_factory=dict)
-
-    def pieces(self, dialect: Dialect) -> list[str]:
-        """The SQL, cut where it reads an input: text, the input's position, text, and so on."""
-        if dialect not in self._pieces:
-            holes = [f"\0{position}\0" for position in range(len(self.inputs))]
-            self._pieces[dialect] = render(dialect, self.macro, *holes, **self.constants).split("\0")
-        return self._pieces[dialect]
 
 
 @dataclass(eq=False, slots=True)

@@ -54,6 +54,7 @@ class _Layout:
         self._last_read = dict.fromkeys(roots, 0)
         self._stored: set[Column] = set()
         self._references: dict[Column, str] = {}  # in the layer being written
+        self._rendered: dict[Formula | str, list[str]] = {}
         self._columns = lineage(roots)
         self.row_number: Column | None = None
         top = self._place(Counter(roots * uses))
@@ -75,7 +76,7 @@ class _Layout:
             origin, home = column.origin, first_read[column]
             reads: Iterable[Column] = origin.inputs
             if isinstance(origin, Formula):
-                reads = [origin.inputs[int(hole)] for hole in origin.pieces(self._dialect)[1::2]]
+                reads = [origin.inputs[int(hole)] for hole in self._pieces(origin)[1::2]]
                 if uses[column] > 1 and origin.inputs:
                     self._stored.add(column)
                     home += 1
@@ -141,10 +142,21 @@ class _Layout:
                 references[column] = f"t.{identifier(names[expression])}"
         layer.items, self._references = list(names.items()), references
 
+    def _pieces(self, origin: Formula) -> list[str]:
+        """A formula's SQL, cut where it reads an input: text, the input's position, text, and so on."""
+        if origin not in self._rendered:
+            call = repr((origin.macro, len(origin.inputs), origin.constants))  # many columns share one
+            if call not in self._rendered:
+                holes = [f"\0{position}\0" for position in range(len(origin.inputs))]
+                sql = render(self._dialect, origin.macro, *holes, **origin.constants)
+                self._rendered[call] = sql.split("\0")
+            self._rendered[origin] = self._rendered[call]
+        return self._rendered[origin]
+
     def _compute(self, column: Column) -> str:
         origin = column.origin
         assert isinstance(origin, Formula)
-        pieces = list(origin.pieces(self._dialect))
+        pieces = list(self._pieces(origin))
         for at in range(1, len(pieces), 2):
             read = origin.inputs[int(pieces[at])]
             is_argument = pieces[at - 1].endswith(("(", ", ")) and pieces[at + 1].startswith((")", ","))

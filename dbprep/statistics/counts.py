@@ -12,7 +12,7 @@ from dbprep.statistics.groups import Groups
 from dbprep.statistics.scan import Scan, chunks
 from dbprep.types import SqlType, Value
 
-_COLUMNS_PER_QUERY = 32
+_COLUMNS_PER_QUERY = 30
 # Up to so many rows come back whole. More are ranked in the database, which takes longer to plan.
 _UNRANKED_ROWS = 50_000
 
@@ -53,7 +53,8 @@ def counts(scan: Scan, columns: Sequence[Column], top: int, groups: Groups | Non
             rows, cut = _fetch(scan, categories, groups, top), top
         tallies: list[list[dict[Any, int]]] = [[{} for _ in (groups.keys if groups else [()])] for _ in chunk]
         for row in rows:
-            at, text, count = row[-3:]
+            bits, text, count = row[-3:]
+            at = len(chunk) - (bits ^ (2 ** len(chunk) - 1)).bit_length()
             tallies[at][groups.position(row) if groups else 0][categories[at].type.parse(text)] = count
         for category, per_group in zip(categories, tallies, strict=True):
             found.append([_ranked(tally, category.type, cut) for tally in per_group])

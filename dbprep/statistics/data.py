@@ -63,7 +63,17 @@ class Data:
 
     def bounds(self, columns: Sequence[Column]) -> list[Bounds | None]:
         """The least and greatest finite value."""
-        return moments.bounds(self._scan, columns)
+        unfilled = [self._unfilled(column) for column in columns]
+        found = moments.bounds(self._scan, unfilled)
+        for at, (column, before) in enumerate(zip(columns, unfilled, strict=True)):
+            if column.filled and column is not before and self._moments[before].missing:
+                values = [float(column.filled[1]), *(found[at] or ())]
+                found[at] = Bounds(min(values), max(values))
+        return found
+
+    def _unfilled(self, column: Column) -> Column:
+        """The column before it was filled, if it is known whether anything was."""
+        return column.filled[0] if column.filled and column.filled[0] in self._moments else column
 
     def greatest_below(self, columns: Sequence[Column], ceilings: Sequence[float]) -> list[float]:
         """Per column, the greatest finite value under its ceiling, or NaN."""

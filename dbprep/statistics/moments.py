@@ -84,7 +84,7 @@ def _first_passes(scan: Scan, doubles: Sequence[Column]) -> list[_Pass]:
         return [_Pass()] * len(doubles)
     passes = []
     nan_flags = [views.nan_as_infinity(column) for column in doubles]
-    for values in scan.some(nan_flags, 2048, random=False):
+    for values in scan.peek("statistics/rows.first", nan_flags, rows=2048):
         finite = values[np.isfinite(values)]
         low, middle, high = (
             np.quantile(finite, [0, 0.5, 1], method="lower").tolist() if finite.size else [0.0] * 3

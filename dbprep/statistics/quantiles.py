@@ -6,7 +6,8 @@ from fractions import Fraction
 
 import pyarrow as pa
 
-from dbprep.methods.selection import Quantile, RankSearch, Sieve, Tally
+from dbprep.methods import Floats
+from dbprep.methods.selection import Quantile, RankSearch, Sieve, Tally, is_well_mixed
 from dbprep.sql import views
 from dbprep.sql.columns import Column
 from dbprep.statistics.groups import Groups
@@ -14,7 +15,7 @@ from dbprep.statistics.scan import Scan, chunks, floats, source_changed
 
 _COLUMNS_PER_QUERY = 64
 _VALUES_HELD = 8_000_000  # by one query, across its columns
-_SAMPLE_ROWS = 100_000
+_SAMPLE_ROWS = 80_000
 _MOST_PASSES = 50
 _BYTES_PER_HELD_VALUE = 64  # 8, times the slack that growing and merging lists needs, with room to spare
 
@@ -40,8 +41,7 @@ def _quantiles(scan: Scan, columns: Sequence[Column], shares: Sequence[Fraction]
     budget = _VALUES_HELD // len(columns)
     searches = [RankSearch(shares, budget) for _ in columns]
     if scan.rows > _SAMPLE_ROWS:
-        rows = min(_SAMPLE_ROWS, scan.rows // 16)
-        for search, sample in zip(searches, scan.some(doubles, rows, random=True), strict=True):
+        for search, sample in zip(searches, _samples(scan, doubles), strict=True):
             search.aim(sample)
     for _ in range(_MOST_PASSES):
         pending = [at for at, search in enumerate(searches) if not search.is_done]
@@ -53,6 +53,20 @@ def _quantiles(scan: Scan, columns: Sequence[Column], shares: Sequence[Fraction]
                 raise source_changed()
             searches[at].advance(tally)
     raise source_changed()
+
+
+def _samples(scan: Scan, columns: Sequence[Column]) -> list[Floats]:
+    """Sampling blocks of rows is nearly free, but misleads where neighbouring rows are alike."""
+    percent = 100 * min(_SAMPLE_ROWS / scan.rows, 1 / 8)
+    samples = scan.peek("statistics/rows.sample", columns, percent=percent, blocks=True)
+    again = [at for at, sample in enumerate(samples) if not is_well_mixed(sample)]
+    if again:
+        better = scan.peek(
+            "statistics/rows.sample", [columns[at] for at in again], percent=percent, blocks=False
+        )
+        for at, sample in zip(again, better, strict=True):
+            samples[at] = sample
+    return samples
 
 
 def grouped_quantiles(

@@ -15,6 +15,8 @@ from dbprep.sql.columns import Column
 
 T = TypeVar("T")
 
+_BATCH_ROWS = 32_768
+
 
 class Scan:
     def __init__(self, engine: Engine) -> None:
@@ -32,16 +34,14 @@ class Scan:
         engine = self.engine
         outputs = {f"v{position}": column for position, column in enumerate(columns)}
         query = composer.select(engine.layout.sql, outputs, engine.dialect, ordered=False)
-        result = engine.fold(query, statistic, max(2048, min(32_768, 2**22 // len(columns))))
+        result = engine.fold(query, statistic, max(2048, min(_BATCH_ROWS, 2**22 // len(columns))))
         if result is None:
             raise source_changed()
         return result
 
-    def some(self, columns: Sequence[Column], rows: int, *, random: bool) -> list[Floats]:
-        """About so many rows of DOUBLE columns. They may guide a statistic, but never change its result."""
-        percent = 100 * rows / self.rows if random else None
-        query = self._query("statistics/rows.some", [columns], {"rows": rows, "percent": percent})
-        batches = self.engine.fold(query, _Collect(), rows) or []
+    def peek(self, macro: str, columns: Sequence[Column], **constants: Any) -> list[Floats]:
+        """A few rows of DOUBLE columns. They may guide a statistic, but never change its result."""
+        batches = self.engine.fold(self._query(macro, [columns], constants), _Collect(), _BATCH_ROWS) or []
         return [np.concatenate([[], *(floats(b.column(at)) for b in batches)]) for at in range(len(columns))]
 
     def _query(self, macro: str, columns: Sequence[Sequence[Column]], constants: dict[str, Any]) -> str:

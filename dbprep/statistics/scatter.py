@@ -19,7 +19,7 @@ from dbprep.statistics.scan import Scan, floats
 from dbprep.types import DOUBLE
 
 # Rows copied and multiplied at a time, so that the copy is still in the cache for the product.
-_BLOCK_VALUES = 2**17
+_BLOCK_VALUES = 2**18
 
 
 class Scatter(NamedTuple):
@@ -46,7 +46,7 @@ class _Scattering:
     @cached_property
     def _buffer(self) -> Floats:
         # The last row stays ones, so that the one product also gives the sums.
-        return np.ones((len(self.names) + 1, max(2048, _BLOCK_VALUES // len(self.names))))
+        return np.ones((len(self.names) + 1, max(2048, _BLOCK_VALUES // len(self.names) // 8 * 8)))
 
     def partial(self, batch: pa.RecordBatch) -> dict[int, Scatter]:
         columns = [floats(array) for array in batch.columns]
