@@ -4,7 +4,7 @@ A contender returns its result as Arrow batches, which it may produce lazily, or
 """
 
 DECILES = [i / 10 for i in range(1, 10)]
-BATCH_ROWS = 32_768
+BATCH_ROWS = 122_880
 
 
 def _columns(con):

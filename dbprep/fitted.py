@@ -150,6 +150,7 @@ class FittedPipeline:
         fitted = cls(pipeline, saved.input, steps)
         if fitted.columns != saved.output:
             raise FittedFileError("its steps do not give the output columns that it lists")
+        fitted.sql("t")  # a state that cannot become SQL is refused now, not at its first use
         return fitted
 
     def __reduce__(self) -> tuple[Any, ...]:

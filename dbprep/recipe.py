@@ -31,6 +31,7 @@ def write(form: dict[str, Any], path: str | PathLike[str] | None) -> str:
     yaml, text = YAML(typ="safe", pure=True), StringIO()
     yaml.width = 2**30
     yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.allow_unicode = "\\" not in repr(form)  # unescaped, Unicode's own line breaks would be folded
     yaml.indent(sequence=4, offset=2)
     yaml.dump(form, text)
     if path is not None:

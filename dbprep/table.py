@@ -127,7 +127,10 @@ def _without_markers(raw: Column, field: Field, schema: Schema, layout: Layout) 
 def _conformed(raw: Column, field: Field) -> Column:
     type = sql_type(field.type)
     if raw.type is UNKNOWN and field.converted:
-        return replace(views.cast(raw, type), name=field.name)
+        column = (
+            views.converted(views.cast(raw, VARCHAR), type) if type.is_temporal else views.cast(raw, type)
+        )
+        return replace(column, name=field.name)
     if raw.type == type:
         return replace(raw, name=field.name)
     column = views.converted(raw, type) if type.is_castable and raw.type is not UNKNOWN else raw

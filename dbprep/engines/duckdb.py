@@ -20,7 +20,7 @@ from dbprep.engines.duckdb_sources import (
     standalone_layout,
     statement,
 )
-from dbprep.engines.locations import File, TableName, locate
+from dbprep.engines.locations import File, Query, TableName, locate
 from dbprep.errors import DestinationError, ParameterError, SourceError
 from dbprep.files import already_exists, check_writable, draft_of
 from dbprep.sql.templates import Dialect
@@ -49,6 +49,9 @@ class DuckDB:
             raise SourceError(f"{source!r} needs a connection", "Pass con=duckdb.connect(...).")
         with translated(_READING):
             engine = cls(Layout(_RELATION_NAME), own_connection() if con is None else con, con is not None)
+            if isinstance(location, Query):
+                layout = standalone_layout(source)  # bound bare, since a subquery would rename twin columns
+                return replace(engine, layout=replace(layout, types=_types(engine._bind(layout.sql))))
             if location:
                 file = location if isinstance(location, File) else None
                 return replace(engine, layout=standalone_layout(source), _file=file)._inspected()

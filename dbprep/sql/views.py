@@ -90,6 +90,10 @@ def converted(column: Column, type: SqlType) -> Column:
     )
     passes = formula("columns.unchanged", column, attempt, type=BOOLEAN, was=column.type, now=type)
     remedy = f"The pipeline reads this column as {type}: correct the value, or convert it in the source."
+    if type.is_temporal and column.type.family is Family.TEXT:
+        remedy = (
+            "Write dates as YYYY-MM-DD, or parse them in the source, as con.read_csv(date_format=...) does."
+        )
     return guarded(attempt, Check(passes, column, column.name, "cannot convert the value", remedy))
 
 

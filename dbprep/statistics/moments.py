@@ -49,7 +49,8 @@ class Bounds(NamedTuple):
 class _Pass:
     """How to sum a column. Plain sums are fastest; each refinement comes only when a result calls for it."""
 
-    guarded: bool = False  # leave out NaN and infinities, and find the extremes
+    guarded: bool = False  # leave out NaN and infinities
+    extremes: bool = False  # also find the minimum and maximum; needs the guard
     shift: float = 0.0
     scale: float = 1.0
 
@@ -68,7 +69,7 @@ def _moments(scan: Scan, columns: Sequence[Column]) -> list[Moments]:
         )
         results = iter(row)
         for at, plan in list(pending.items()):
-            sums = [next(results) for _ in range(6 if plan.guarded else 3)]
+            sums = [next(results) for _ in range(3 + plan.guarded + 2 * plan.extremes)]
             found[at], better = _assess(plan, scan.rows, *sums)
             if better and attempts_left:
                 pending[at] = better
@@ -90,7 +91,7 @@ def _first_passes(scan: Scan, doubles: Sequence[Column]) -> list[_Pass]:
             np.quantile(finite, [0, 0.5, 1], method="lower").tolist() if finite.size else [0.0] * 3
         )
         guarded = low == high or bool(np.isinf(values).any())
-        passes.append(_Pass(guarded, middle if abs(middle) > high - low else 0.0))
+        passes.append(_Pass(guarded, low == high, middle if abs(middle) > high - low else 0.0))
     return passes
 
 
@@ -115,12 +116,12 @@ def _assess(
     mean = plan.shift + offset / plan.scale
     found = Moments(size, missing, mean, math.sqrt(max(variance, 0.0)) / plan.scale)
     if not 1e-280 < square < 1e280:  # NaN, an infinity, a constant, or squares beyond a double's range
-        if not plan.guarded:
-            return found, replace(plan, guarded=True)
+        if not plan.extremes:
+            return found, replace(plan, guarded=True, extremes=True)
         exponent = math.frexp(max(abs(low), abs(high)))[1]
-        return found, _Pass(True, 0.0, math.ldexp(1, max(-1000, min(-exponent, 1000))))
+        return found, _Pass(True, True, 0.0, math.ldexp(1, max(-1000, min(-exponent, 1000))))
     if offset * offset > _WORST_CONDITION * variance:
-        return found, replace(plan, guarded=True, shift=mean)
+        return found, replace(plan, guarded=True, extremes=True, shift=mean)
     return found, None
 
 

@@ -26,15 +26,21 @@ class Scatter(NamedTuple):
     """Of the rows that hold no infinity. A constant column has exact zeros in the matrix."""
 
     size: int
-    mean: Floats
+    shift: Floats
+    offset: Floats  # the mean less the shift: held apart, merges do not round at the mean's magnitude
     matrix: Floats  # the sum over rows of (row - mean)(row - mean)ᵀ
+
+    @property
+    def mean(self) -> Floats:
+        return self.shift + self.offset
 
     def merged(self, other: "Scatter") -> "Scatter":
         if not (self.size and other.size):
             return self if self.size else other
-        size, gap = self.size + other.size, other.mean - self.mean
+        size, gap = self.size + other.size, (other.shift - self.shift) + (other.offset - self.offset)
         between = np.outer(gap, gap * (self.size * other.size / size))
-        return Scatter(size, self.mean + gap * (other.size / size), self.matrix + other.matrix + between)
+        offset = self.offset + gap * (other.size / size)
+        return Scatter(size, self.shift, offset, self.matrix + other.matrix + between)
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,7 @@ class _Scattering:
                 np.subtract(column[start : start + len(row)], by, out=row)
             products += block @ block.T
         sums = products[-1, :-1]
-        return Scatter(size, shift + sums / size, products[:-1, :-1] - np.outer(sums, sums / size))
+        return Scatter(size, shift, sums / size, products[:-1, :-1] - np.outer(sums, sums / size))
 
 
 def scatter(scan: Scan, columns: Sequence[Column], groups: Groups | None) -> list[Scatter]:
@@ -106,4 +112,4 @@ def scatter(scan: Scan, columns: Sequence[Column], groups: Groups | None) -> lis
 
 
 def _empty(width: int) -> Scatter:
-    return Scatter(0, np.zeros(width), np.zeros((width, width)))
+    return Scatter(0, np.zeros(width), np.zeros(width), np.zeros((width, width)))

@@ -61,7 +61,8 @@ class PCA(Step[Projection]):
                 f"{width} columns cannot give {self.components} components", "Ask for fewer."
             )
         _check_size(data, width, 1 if self.variance else self.components or width)
-        rows, means, scatter = data.scatter(inputs.columns)
+        found = data.scatter(inputs.columns)
+        rows, means, scatter = found.size, found.mean, found.matrix
         if not rows:
             raise DataError("every row holds an infinite value", "Leave out the columns that do.")
         deviations = np.sqrt(scatter.diagonal().clip(0) / rows)

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint wheel-test benchmark
+
+demo: .venv/core
+	$(BIN)/python examples/penguins.py
+
+test: .venv/dev
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The wheel, with only its own dependencies and away from the checkout, must run the main job.
+wheel-test: .venv/dev
+	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
+	$(BIN)/python -m build --quiet --outdir "$$work" .; \
+	cp -r examples "$$work"; $(PYTHON) -m venv "$$work/env"; cd "$$work"; \
+	env/bin/pip install --quiet dbprep-*.whl; \
+	env/bin/python examples/penguins.py > /dev/null; \
+	env/bin/dbprep run examples/penguins.yml --source examples/penguins.csv --to features.parquet
+
+benchmark: .venv/dev
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/core: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet -e .
+	touch $@
+
+.venv/dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet -e ".[dev]"
+	touch $@ .venv/core

@@ -1,0 +1,83 @@
+"""Short ways to fit and apply a pipeline, and to compare tables."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+import dbprep as dp
+from dbprep.engines import open_source
+from dbprep.schema import Schema, Settings, infer_fields
+from dbprep.statistics import Data
+from dbprep.table import Table
+
+ROOT = Path(__file__).parent.parent
+NAN, INF = float("nan"), float("inf")
+
+HOSTILE = [
+    "rock 'n' roll",
+    '12" single',
+    "{{ x }}",
+    "{% endraw %}",
+    "a${x}b",
+    "a\\b",
+    "x'); DROP TABLE t; --",
+    "/* c */ -- d",
+    "line\r\nbreak",
+    "?",
+    "$1",
+    "%s",
+    "東京",
+    "select",
+    "user",
+    "t",
+    " ",
+]
+
+
+def fit(step, settings=None, **columns):
+    return dp.Pipeline(step, **(settings or {})).fit(pa.table(columns))
+
+
+def apply(fitted, **columns):
+    return fitted.transform(pa.table(columns)).to_arrow_table().to_pydict()
+
+
+def fit_apply(step, **columns):
+    return apply(fit(step, **columns), **columns)
+
+
+def matrix(relation):
+    return np.column_stack([column.to_numpy().astype(float) for column in relation.to_arrow_table().columns])
+
+
+def assert_same(actual, expected, rtol=0.0):
+    """The same names, types, NULLs and values in the same order; floats within `rtol` if it is given."""
+    assert actual.schema == expected.schema
+    assert actual.num_rows == expected.num_rows
+    for name, left, right in zip(actual.column_names, actual.columns, expected.columns, strict=True):
+        if pa.types.is_floating(left.type):
+            assert left.is_null().equals(right.is_null()), name
+            np.testing.assert_allclose(left.to_numpy(), right.to_numpy(), rtol=rtol, atol=rtol, err_msg=name)
+        else:
+            assert left.equals(right), name
+
+
+def statistics_of(source, con=None, **settings):
+    """The data as a step sees it, and its columns by name."""
+    engine, settings = open_source(source, con), Settings(**settings)
+    table = Table.read(Schema(infer_fields(engine.layout.types, settings), []), engine.layout)
+    return Data(engine, settings, table.target), table.columns
+
+
+class Recording:
+    """A connection that notes each query it is given."""
+
+    def __init__(self, con):
+        self._con, self.queries = con, []
+
+    def __getattr__(self, name):
+        method = getattr(self._con, name)
+        if name not in ("sql", "execute"):
+            return method
+        return lambda query: self.queries.append(query) or method(query)

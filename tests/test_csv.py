@@ -1,0 +1,84 @@
+from datetime import date
+
+import pytest
+
+import dbprep as dp
+
+CLEAN = "id,x,c,day\n007,1.5,a,2024-01-02\n008,,b,2024-03-04\n009,4.5,a,\n"
+ROWS = [("007", 1.5, "a", date(2024, 1, 2)), ("008", None, "b", date(2024, 3, 4)), ("009", 4.5, "a", None)]
+
+
+@pytest.fixture
+def csv(tmp_path):
+    def write(text, name="data.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return write
+
+
+def read(path, **settings):
+    return dp.Pipeline(**settings).fit_transform(path).fetchall()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace("\n008", "\n\n008") + "\n",
+        CLEAN.replace(",,", ',"",'),
+        *(CLEAN.replace(",,", f",{marker},").replace(",\n", f",{marker}\n") for marker in ("NA", "N/A", "?")),
+    ],
+)
+def test_as_people_save_it(text, csv):
+    assert read(csv(text)) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace(",", ";").replace(".", ","), r"column 'x'.*'1,5'.*decimal="),
+        (
+            CLEAN.replace("2024-01-02", "01/02/24").replace("2024-03-04", "03/04/24"),
+            r"column 'day'.*date_format=",
+        ),
+        (CLEAN + "010,unknown,a,\n", r"column 'x'.*'unknown'.*na_values="),
+        (CLEAN + "Total: 3 rows\n", "same number of cells"),
+        (CLEAN.split("\n", 1)[1], "column names"),
+    ],
+)
+def test_what_is_ambiguous_is_an_error(text, message, csv):
+    with pytest.raises(dp.DbprepError, match=message):
+        read(csv(text))
+
+
+def test_another_encoding_is_an_error(csv):
+    with pytest.raises(dp.SourceError, match=r"(?i)unicode|encod"):
+        read(csv(CLEAN.replace(",b,", ",é,"), encoding="latin-1"))
+
+
+def test_a_declared_kind_settles_it(csv):
+    assert read(csv("size,n\n38,1\n40,2\nXL,3\n"), kinds={"size": "categorical"})[2] == ("XL", 3)
+
+
+def test_na_among_text_is_text(csv):
+    assert read(csv("region,n\nNA,1\nEU,\n")) == [("NA", 1), ("EU", None)]
+
+
+def test_na_is_missing_in_text_too_if_the_fitted_file_uses_it_among_numbers(csv):
+    fitted = dp.Pipeline(key="code").fit(csv("code,sex,n\nNA,NA,NA\nDE,m,1\n"))
+    assert fitted.transform(csv("code,sex,n\nNA,NA,5\n", "new.csv")).fetchall() == [("NA", None, 5)]
+
+
+def test_types_come_from_the_whole_file(csv):
+    assert read(csv("x,n\n" + "1,1\n" * 50_000 + "1.7,1\n"))[-1] == (1.7, 1)
+
+
+def test_a_batch_is_read_as_the_fit_was(csv, con):
+    fitted = dp.Pipeline(dp.OneHot("grade"), dp.MinMax("x")).fit(csv("grade,x\nA,0\nF,10\nT,5\n"))
+    batch = csv("grade,x\nF,2.5\nT,NA\n", "batch.csv")  # alone, F and T would be booleans
+    expected = [(0, 1, 0, 0.25), (0, 0, 1, None)]
+    assert fitted.transform(batch).fetchall() == con.sql(fitted.sql(batch)).fetchall() == expected

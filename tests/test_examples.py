@@ -1,0 +1,28 @@
+"""The examples, and the Python in the README and the guide, run as written."""
+
+import re
+import runpy
+import shutil
+
+import pytest
+from helpers import ROOT
+
+
+def test_penguins(capsys):
+    runpy.run_path(str(ROOT / "examples" / "penguins.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    assert "island_Biscoe" in printed and "SELECT" in printed
+
+
+def test_flights_agree_with_scikit_learn(capsys):
+    runpy.run_path(str(ROOT / "examples" / "flights.py"), run_name="__main__")
+    assert "336,776 rows agree with scikit-learn" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+def test_code_in_the_docs(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    exec("\n".join(blocks), names := {})
+    assert "sex_female" in names["fitted"].columns
