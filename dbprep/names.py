@@ -1,6 +1,7 @@
 """Finding columns by name, and making new names."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from dbprep.errors import ColumnError, suggest
@@ -31,10 +32,16 @@ class Index:
 
 def slug(text: str) -> str:
     """Text reduced to what a name may hold without quotes."""
-    if not re.fullmatch(r"\w+", text):
+    if not all(map(_is_letter, text)):
         text = re.sub(r"(?<!\w)-(?=\d|inf)", "_minus_", text)
-        text = re.sub(r"[\W_]+", "_", re.sub(r"[<>+]", lambda sign: _SIGNS[sign[0]], text)).strip("_")
+        text = "".join(each if _is_letter(each) else _SIGNS.get(each, "_") for each in text)
+        text = re.sub("_+", "_", text).strip("_")
     return text[:_LONGEST_SUFFIX] or "blank"
+
+
+def _is_letter(character: str) -> bool:
+    """Digits and combining marks, such as the vowels of Hindi, count too."""
+    return character == "_" or unicodedata.category(character)[0] in "LMN"
 
 
 class Namer:

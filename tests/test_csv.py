@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 
@@ -29,6 +29,8 @@ def read(path, **settings):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", ";"),
         CLEAN.replace("\n008", "\n\n008") + "\n",
+        CLEAN.replace("\n008", "\n,,,\n008"),
+        CLEAN.replace("-", "/"),
         CLEAN.replace(",,", ',"",'),
         *(CLEAN.replace(",,", f",{marker},").replace(",\n", f",{marker}\n") for marker in ("NA", "N/A", "?")),
     ],
@@ -46,6 +48,8 @@ def test_as_people_save_it(text, csv):
             r"column 'day'.*date_format=",
         ),
         (CLEAN + "010,unknown,a,\n", r"column 'x'.*'unknown'.*na_values="),
+        (CLEAN + "010,infinity,a,\n", r"column 'x'.*'infinity'"),
+        ("n,day\n1,2 Jan 2024\n2,3 Feb 2024\n", r"column 'day'.*date_format="),
         (CLEAN + "Total: 3 rows\n", "same number of cells"),
         (CLEAN.split("\n", 1)[1], "column names"),
     ],
@@ -58,6 +62,19 @@ def test_what_is_ambiguous_is_an_error(text, message, csv):
 def test_another_encoding_is_an_error(csv):
     with pytest.raises(dp.SourceError, match=r"(?i)unicode|encod"):
         read(csv(CLEAN.replace(",b,", ",é,"), encoding="latin-1"))
+
+
+def test_timestamps_get_no_time_zone(csv):
+    assert read(csv("n,at\n1,2024-01-02 10:00:00\n")) == [(1, datetime(2024, 1, 2, 10))]
+
+
+def test_an_empty_line_of_a_single_column_is_a_missing_value(csv):
+    assert read(csv("x\n1\n\n3\n")) == [(1,), (None,), (3,)]
+
+
+def test_json_dates_are_not_guessed(csv):
+    text = '{"a": "01-02-2024", "b": "01/02/24", "c": "2024-01-02"}'
+    assert read(csv(text, "data.json")) == [("01-02-2024", "01/02/24", date(2024, 1, 2))]
 
 
 def test_a_declared_kind_settles_it(csv):
@@ -75,6 +92,11 @@ def test_na_is_missing_in_text_too_if_the_fitted_file_uses_it_among_numbers(csv)
 
 def test_types_come_from_the_whole_file(csv):
     assert read(csv("x,n\n" + "1,1\n" * 50_000 + "1.7,1\n"))[-1] == (1.7, 1)
+
+
+def test_quotes_and_hashes_are_not_guessed(csv):
+    rows = read(csv("c,n\n#1,1\n" + "'a',1\n" * 50_000 + '"b ""c"", d",1\n'))
+    assert [rows[0], rows[1], rows[-1]] == [("#1", 1), ("'a'", 1), ('b "c", d', 1)]
 
 
 def test_a_batch_is_read_as_the_fit_was(csv, con):

@@ -8,7 +8,7 @@ from dbprep.names import fold
 from dbprep.sql.templates import render
 from dbprep.types import VARCHAR, SqlType
 
-MARKERS = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "?")
+MARKERS = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "?", " ")
 
 
 def interpret(
@@ -39,7 +39,7 @@ def interpret(
             raise DataError(
                 f"it holds numbers or dates that are ambiguous or mixed with text, such as {example!r}",
                 "Pass con.read_csv(path, ...) with decimal=, thousands=, date_format= or na_values=, "
-                f"or declare kinds={{{name!r}: 'categorical'}}.",
+                "or declare the column's kind with kinds=.",
                 column=name,
             )
     return [marker for marker in MARKERS if marker in (used or ())]

@@ -58,6 +58,11 @@ def test_missing_has_a_column():
     assert result == {"x_oak": [1, 0, 0], "x_pine": [0, 0, 1], "x_missing": [0, 1, 0]}
 
 
+def test_names_stay_readable():
+    fitted = fit(dp.OneHot("x"), x=["<5", "A+", "New York", "हिन्दी"])
+    assert fitted.columns == ["x_lt_5", "x_A_plus", "x_New_York", "x_हिन्दी"]
+
+
 def test_only_missing():
     assert apply(fit(dp.OneHot("x"), x=[None]), x=[None, "a"]) == {"x_missing": [1, 0]}
 
