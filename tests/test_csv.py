@@ -48,7 +48,6 @@ def test_as_people_save_it(text, csv):
             r"column 'day'.*date_format=",
         ),
         (CLEAN + "010,unknown,a,\n", r"column 'x'.*'unknown'.*na_values="),
-        (CLEAN + "010,infinity,a,\n", r"column 'x'.*'infinity'"),
         ("n,day\n1,2 Jan 2024\n2,3 Feb 2024\n", r"column 'day'.*date_format="),
         (CLEAN + "Total: 3 rows\n", "same number of cells"),
         (CLEAN.split("\n", 1)[1], "column names"),
@@ -62,6 +61,10 @@ def test_what_is_ambiguous_is_an_error(text, message, csv):
 def test_another_encoding_is_an_error(csv):
     with pytest.raises(dp.SourceError, match=r"(?i)unicode|encod"):
         read(csv(CLEAN.replace(",b,", ",é,"), encoding="latin-1"))
+
+
+def test_infinity_is_a_number(csv):
+    assert read(csv("x,n\n1.5,1\ninfinity,2\n")) == [(1.5, 1), (float("inf"), 2)]
 
 
 def test_timestamps_get_no_time_zone(csv):
