@@ -1,43 +1,52 @@
 """Each job as dbprep and as each peer does it. All start from the table `t`, and import only what they use.
 
-A contender returns its result as Arrow batches, which it may produce lazily, or as a list of numbers.
+A contender returns Arrow batches, whose reading is timed too, or `Later`, or a list of numbers.
 """
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 DECILES = [i / 10 for i in range(1, 10)]
 BATCH_ROWS = 122_880
 
 
-def _columns(con):
-    names = con.table("t").columns
+class Later(NamedTuple):
+    """A finished result, which only the check of the results pays to read as Arrow."""
+
+    batches: Callable
+
+
+def _columns(names):
     return [n for n in names if n.startswith("x")], [n for n in names if n.startswith("c")]
 
 
 def _batches(matrix):
     import pyarrow as pa
 
-    return pa.table({str(i): column for i, column in enumerate(matrix.T)}).to_batches()
+    return Later(lambda: pa.table({str(i): column for i, column in enumerate(matrix.T)}).to_batches())
 
 
 def _rows_of(con, table):
-    """Lazy, so that only the check of the results reads the table back."""
-    yield from con.table(table).to_arrow_reader(BATCH_ROWS)
+    return Later(lambda: con.sql(f"FROM {table}").to_arrow_reader(BATCH_ROWS))
 
 
 # Impute, standardize and one-hot encode
 
 
-def _prepare(con):
+def _prepare(con, source="t"):
     import dbprep as dp
 
     steps = dp.Impute(dp.everything()), dp.Standardize(dp.numeric()), dp.OneHot(dp.categorical())
-    return dp.Pipeline(*steps).fit("t", con=con)
+    return dp.Pipeline(*steps).fit(source, con=con)
 
 
-def _prepare_polars(con):
+def _prepare_polars(con, frame=None):
     import polars as pl
 
-    numbers, categories = _columns(con)
-    frame = con.table("t").pl()
+    frame = con.table("t").pl() if frame is None else frame
+    numbers, categories = _columns(frame.columns)
     x = pl.col(numbers)
     if frame.select(pl.any_horizontal(x.head(1000).is_nan().any())).item():
         frame = frame.with_columns(x.fill_nan(None))
@@ -59,7 +68,7 @@ def _prepare_sklearn(con, binned=0):
     from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScaler
 
     frame = con.table("t").df()
-    numbers, categories = ([name for name in frame if name.startswith(letter)] for letter in "xc")
+    numbers, categories = _columns(frame.columns)
     one_hot = OneHotEncoder(sparse_output=False, dtype=np.int8, handle_unknown="ignore")
     parts = [
         ("numbers", make_pipeline(SimpleImputer(), StandardScaler(copy=False)), numbers[binned:]),
@@ -101,13 +110,131 @@ def table_polars(con):
 def table_sklearn(con):
     import pyarrow as pa
 
-    con.from_arrow(pa.Table.from_batches(stream_sklearn(con))).create("out.features")
+    con.from_arrow(pa.Table.from_batches(stream_sklearn(con).batches())).create("out.features")
     return _rows_of(con, "out.features")
 
 
 def finish(con):
     """What `table_copy` copies."""
     _prepare(con).write("t", "finished.features", con=con)
+
+
+# The same from other sources, and through other interfaces. The warm-up run makes what is cached.
+
+
+@cache
+def _file(con, extension):
+    ((database,),) = con.sql("SELECT path FROM duckdb_databases() WHERE database_name = 'input'").fetchall()
+    path = Path(database).with_suffix(extension)
+    if not path.exists():
+        con.sql(f"COPY t TO '{path}'")
+    return path
+
+
+def _streamed_from(con, source):
+    return _prepare(con, source).transform(source, con=con).to_arrow_reader(BATCH_ROWS)
+
+
+def parquet_dbprep(con):
+    return _streamed_from(con, _file(con, ".parquet"))
+
+
+def parquet_polars(con):
+    import polars as pl
+
+    return _prepare_polars(con, pl.read_parquet(_file(con, ".parquet"))).to_arrow().to_batches()
+
+
+def csv_dbprep(con):
+    return _streamed_from(con, _file(con, ".csv"))
+
+
+def csv_polars(con):
+    import polars as pl
+
+    return _prepare_polars(con, pl.read_csv(_file(con, ".csv"))).to_arrow().to_batches()
+
+
+@cache
+def _frame(con):
+    return con.table("t").df()
+
+
+def pandas_dbprep(con):
+    return _streamed_from(con, _frame(con))
+
+
+def pandas_polars(con):
+    import polars as pl
+
+    return _prepare_polars(con, pl.from_pandas(_frame(con))).to_arrow().to_batches()
+
+
+def exported_dbprep(con):
+    return con.sql(_prepare(con).sql("t")).to_arrow_reader(BATCH_ROWS)
+
+
+exported_polars = stream_polars
+
+
+def _command(con, *arguments):
+    """A new process that goes from Parquet to Parquet."""
+    source = _file(con, ".parquet")
+    _python(*(argument.format(source=source, to=source.with_name("out.parquet")) for argument in arguments))
+    return _rows_of(con, f"'{source.with_name('out.parquet')}'")
+
+
+def command_dbprep(con):
+    recipe = str(Path(__file__).with_name("prepare.yml"))
+    return _command(con, "-m", "dbprep", "run", recipe, "--source={source}", "--to={to}", "--mode=replace")
+
+
+def command_polars(con):
+    script = "import polars, benchmarks.contenders as c; "
+    script += (
+        "c._prepare_polars(None, polars.read_parquet('{source}')).write_parquet('{to}', compression='snappy')"
+    )
+    return _command(con, "-c", script)
+
+
+# Median imputation and standardizing per group
+
+
+def grouped_dbprep(con):
+    import dbprep as dp
+
+    pipeline = dp.Pipeline(dp.Impute(dp.numeric(), "median", by="c0"), dp.Standardize(by="c0"))
+    return pipeline.fit_transform("t", con=con).select("* EXCLUDE (c0)").to_arrow_reader(BATCH_ROWS)
+
+
+def grouped_polars(con):
+    import polars as pl
+
+    x = pl.exclude("c0")
+    filled = (
+        con.table("t")
+        .pl()
+        .with_columns(pl.col("c0").cast(pl.Categorical))
+        .with_columns(x.fill_null(x.median().over("c0")))
+    )
+    deviation = x.std(ddof=0).over("c0").replace(0, 1)
+    return filled.select((x - x.mean().over("c0")) / deviation).to_arrow().to_batches()
+
+
+# Scaling to a range
+
+
+def min_max_dbprep(con):
+    import dbprep as dp
+
+    return dp.Pipeline(dp.MinMax()).fit_transform("t", con=con).to_arrow_reader(BATCH_ROWS)
+
+
+def min_max_polars(con):
+    import polars as pl
+
+    x = pl.all()
+    return con.table("t").pl().select((x - x.min()) / (x.max() - x.min())).to_arrow().to_batches()
 
 
 # Four steps on a small table
@@ -196,6 +323,18 @@ def bins_polars(con):
     return frame.select(bins).to_arrow().to_batches()
 
 
+def bins_qcut(con):
+    import polars as pl
+
+    return (
+        con.table("t")
+        .pl()
+        .select(pl.all().qcut(10, labels=list("0123456789")).to_physical())
+        .to_arrow()
+        .to_batches()
+    )
+
+
 def bins_sklearn(con):
     from sklearn.preprocessing import KBinsDiscretizer
 
@@ -203,41 +342,58 @@ def bins_sklearn(con):
     return _batches(bins.fit_transform(con.table("t").df()))
 
 
-# PCA, fit only
+# PCA: the fit alone, then with every row projected
 
 
-def pca_dbprep(con):
+def _pca(con):
     import dbprep as dp
 
-    learned = dp.Pipeline(dp.PCA(dp.numeric(), components=10)).fit("t", con=con).learned("pca")
-    return [value for (value,) in learned.filter("\"column\" = 'x0'").select("explained_variance").fetchall()]
+    return dp.Pipeline(dp.PCA(dp.numeric(), components=10)).fit("t", con=con)
 
 
-def pca_sklearn(con):
+def _pca_sklearn(con):
     import numpy as np
     from sklearn.decomposition import PCA
 
     matrix = np.stack(list(con.table("t").fetchnumpy().values())).T
-    return PCA(10, svd_solver="covariance_eigh", copy=False).fit(matrix).explained_variance_.tolist()
+    return PCA(10, svd_solver="covariance_eigh").fit(matrix), matrix
+
+
+def pca_dbprep(con):
+    learned = _pca(con).learned("pca").filter("\"column\" = 'x0'")
+    return [value for (value,) in learned.select("explained_variance").fetchall()]
+
+
+def pca_sklearn(con):
+    return _pca_sklearn(con)[0].explained_variance_.tolist()
+
+
+def project_dbprep(con):
+    return _pca(con).transform("t", con=con).to_arrow_reader(BATCH_ROWS)
+
+
+def project_sklearn(con):
+    pca, matrix = _pca_sklearn(con)
+    return _batches(pca.transform(matrix))
 
 
 # Starting Python
 
 
-def _python(code):
+def _python(*arguments):
     import os
     import subprocess
     import sys
 
     # An installed package has its bytecode compiled.
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-    subprocess.run([sys.executable, "-c", code], check=True, env=environment)
+    subprocess.run([sys.executable, *arguments], check=True, env=environment, capture_output=True)
     return []
 
 
 def import_dbprep(con):
-    return _python("import dbprep")
+    return _python("-c", "import dbprep")
 
 
 def import_dependencies(con):
-    return _python("import duckdb, numpy, pyarrow")
+    return _python("-c", "import duckdb, numpy, pyarrow")

@@ -28,8 +28,8 @@ MAIN = [
     Job("stream", MIXED, {"polars": 2, "sklearn": 15}, **LIMITED),
     Job("table", MIXED, {"copy": 1 / 1.15, "polars": None, "sklearn": None}, runs=3, **LIMITED),
     Job("medians", NUMBERS, {"duckdb": 2.5, "polars": None, "sklearn": None}, **LIMITED),
-    Job("cuts", NUMBERS, {"duckdb": 2.5, "polars": 2}),
-    Job("bins", NUMBERS, {"polars": 2, "sklearn": None}, **LIMITED),
+    Job("cuts", NUMBERS, {"duckdb": 2.5, "polars": None}),
+    Job("bins", NUMBERS, {"polars": 2, "qcut": 2, "sklearn": None}, **LIMITED),
     Job("pca", MATRIX, {"sklearn": 3}, **LIMITED),
     Job("four_steps", Table(1000, 16, 4), {"sklearn": 1}, runs=101),
     Job("import", Table(1000, 16, 4), {"dependencies": 1 / 1.5}, runs=21),
@@ -50,6 +50,15 @@ SHAPES = [
 SHAPES += [
     Job("pca", replace(MATRIX, rows=r, numbers=n), {"sklearn": None}, "shapes")
     for r, n in [(10_000_000, 10), (200_000, 500)]
+]
+
+OTHERS = [
+    *(Job(name, MIXED, {"polars": None}, "others") for name in ("exported", "parquet", "pandas", "command")),
+    Job("csv", replace(MIXED, rows=1_000_000), {"polars": None}, "others"),
+    Job("stream", Table(1000, 16, 4), {"polars": None, "sklearn": None}, "others", runs=101),
+    Job("min_max", NUMBERS, {"polars": None}, "others"),
+    Job("project", MATRIX, {"sklearn": None}, "others"),
+    *(Job("grouped", Table(2_000_000, 12, 1, values=n), {"polars": None}, "others") for n in (10, 20_000)),
 ]
 
 # Time should be linear in the width.
@@ -76,4 +85,4 @@ LARGE = [
     ]
 ]
 
-JOBS = MAIN + SHAPES + WIDE + LARGE
+JOBS = MAIN + SHAPES + OTHERS + WIDE + LARGE

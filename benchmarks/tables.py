@@ -1,6 +1,6 @@
 """The synthetic tables. Each is the table `t` in a DuckDB file of its own, made on first use."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import duckdb
@@ -18,13 +18,15 @@ class Table:
     categories: int = 0
     shape: str = "mixed"
     missing: float = 0.05
+    values: int | None = None  # per categorical column; by default 4, 8, 10 and 12 in turn
 
     def __str__(self):
         shape = "" if self.shape == "mixed" else f", {self.shape}"
+        shape += f", {self.values:,} groups" if self.values else ""
         return f"{self.rows:,} × {self.numbers + self.categories:,}{shape}"
 
     def path(self):
-        path = FOLDER / f"{self.shape}-{self.rows}-{self.numbers}-{self.categories}-{self.missing}.duckdb"
+        path = FOLDER / f"{'-'.join(str(part) for part in astuple(self) if part is not None)}.duckdb"
         if not path.exists():
             FOLDER.mkdir(exist_ok=True)
             draft = path.with_name("draft.duckdb")
@@ -47,7 +49,7 @@ class Table:
                 np.where(gaps, np.nan, values) if self.shape == "NaN" else pa.array(values, mask=gaps)
             )
         for i in range(self.categories):
-            count = (4, 8, 10, 12)[i % 4]
+            count = self.values or (4, 8, 10, 12)[i % 4]
             codes = pa.array(rng.integers(0, count, rows), mask=rng.random(rows) < self.missing)
             columns[f"c{i}"] = pa.array([f"category_{j:02}" for j in range(count)]).take(codes)
         return pa.table(columns)

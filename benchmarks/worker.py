@@ -19,7 +19,7 @@ def digest(result):
     if isinstance(result, list) and not (result and hasattr(result[0], "columns")):
         return result
     totals, start = 0, 0
-    for batch in result:
+    for batch in result.batches() if isinstance(result, contenders.Later) else result:
         weights = np.sin(np.arange(start, start := start + batch.num_rows)) + 1
         values = (np.nan_to_num(column.to_numpy(zero_copy_only=False), nan=-1) for column in batch.columns)
         totals += np.array([weights @ each for each in values])
@@ -52,7 +52,7 @@ def main(name, database, runs, memory_limit):
             result = contender(con)
             if not runs:
                 return {"digest": digest(result)}
-            for _ in () if name.startswith("table_") else result:
+            for _ in result:
                 pass
             seconds.append(time.perf_counter() - start)
             result = _ = None

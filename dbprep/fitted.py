@@ -76,7 +76,7 @@ class FittedPipeline:
     ) -> Any:
         """The output for a source, as a lazy DuckDB relation."""
         engine = open_source(source, con)
-        return engine.relation(self.query(engine, with_target=bool(training or include_target)))
+        return engine.relation(self.query(engine, with_target=_wants_target(training, include_target)))
 
     def write(
         self,
@@ -91,7 +91,9 @@ class FittedPipeline:
         """Write the output to a table, or to a .parquet or .csv file. Only `mode="replace"` overwrites."""
         engine = open_source(source, con)
         engine.check_destination(destination, checked("mode", mode, WriteMode))
-        engine.write(self.query(engine, with_target=bool(training or include_target)), destination, mode)
+        engine.write(
+            self.query(engine, with_target=_wants_target(training, include_target)), destination, mode
+        )
 
     def sql(
         self,
@@ -103,7 +105,7 @@ class FittedPipeline:
         include_target: bool = False,
     ) -> str:
         """One standalone SELECT of the output. With `con`, the source is checked first, as in `transform`."""
-        layout, with_target = standalone_layout(source), bool(training or include_target)
+        layout, with_target = standalone_layout(source), _wants_target(training, include_target)
         dialect = checked("dialect", dialect, Dialect)
         if con is not None:
             return self.query(open_source(source, con), with_target=with_target)
@@ -177,10 +179,16 @@ class FittedPipeline:
 
     def _outputs(self, layout: Layout, with_target: bool) -> Mapping[str, Column]:
         last, table = self._built
-        if (layout.types, layout.markers) != (last.types, last.markers):
+        if (layout.types, layout.is_text) != (last.types, last.is_text):
             table = self._tables(layout)[-1]
             self._built = (layout, table)
         return table.output(with_target=with_target)
+
+
+def _wants_target(training: bool | None, include_target: bool) -> bool:
+    return bool(checked("training", training, bool | None)) | bool(
+        checked("include_target", include_target, bool)
+    )
 
 
 def _listed(names: Sequence[str], most: int = 8) -> str:

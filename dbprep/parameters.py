@@ -18,7 +18,13 @@ Share = Annotated[float, msgspec.Meta(gt=0, le=1, description="a share above 0 a
 Name = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]+\Z", description="a name")]
 Names = Name | Sequence[Name]
 
-_WORDS = {bool: "True or False", int: "a whole number", float: "a number", str: "text", NoneType: "None"}
+_WORDS = {
+    bool: "True or False",
+    int: "a whole number",
+    float: "a finite number",
+    str: "text",
+    NoneType: "None",
+}
 _SHOWN = reprlib.Repr()
 _SHOWN.maxlevel, _SHOWN.maxstring, _SHOWN.maxother = 2, 60, 60
 shown = _SHOWN.repr

@@ -1,7 +1,8 @@
 """A pipeline before it is fitted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal
 
@@ -11,13 +12,13 @@ from dbprep.errors import ColumnError, DataError, ParameterError, in_step, sugge
 from dbprep.fitted import FittedPipeline, FittedStep
 from dbprep.names import Namer
 from dbprep.parameters import shown
-from dbprep.schema import KindName, Schema, Settings, infer_fields
+from dbprep.schema import MARKERS, Field, KindName, Schema, Settings, infer_fields
 from dbprep.selectors import as_selector
 from dbprep.sql import composer
 from dbprep.statistics import Data
 from dbprep.step import Step, step_from_plain
 from dbprep.table import Table
-from dbprep.types import Value
+from dbprep.types import Family, Value, sql_type
 
 
 class Pipeline:
@@ -69,7 +70,7 @@ class Pipeline:
 
     def fit_opened(self, engine: Engine) -> FittedPipeline:
         """`fit`, for a caller that has opened the source already."""
-        types, markers = engine.detect(self._settings.declared_columns)
+        types, markers = engine.detect(self._settings.labels, list(self._settings.kinds or ()))
         schema = Schema(infer_fields(types, self._settings), markers)
         with ExitStack() as stack:
             if engine.is_costly:
@@ -77,7 +78,7 @@ class Pipeline:
                 engine = stack.enter_context(
                     engine.staged(composer.select(engine.layout.sql, columns, engine.dialect))
                 )
-            table = Table.read(schema, engine.layout)
+            table = source = Table.read(schema, engine.layout)
             data = Data(engine, self._settings, table.target)
             if not data.rows:
                 raise DataError("the source has no rows to learn from")
@@ -91,7 +92,10 @@ class Pipeline:
                     table = fitted[-1].apply(table, self._settings.max_columns)
         if not table.output(with_target=False):
             raise ColumnError("the output would have no columns", "Fit on a source that has features.")
-        return FittedPipeline(self, schema, fitted, built=(engine.layout, table))
+        fields = [
+            _with_markers(field, data.known_values(source.columns[field.name])) for field in schema.fields
+        ]
+        return FittedPipeline(self, replace(schema, fields=fields), fitted, built=(engine.layout, table))
 
     @classmethod
     def from_yaml(cls, source: str | PathLike[str]) -> "Pipeline":
@@ -135,6 +139,12 @@ def load(path: str | PathLike[str]) -> FittedPipeline:
     """Open a fitted pipeline that `save` wrote."""
     with storage.opened(path) as saved:
         return FittedPipeline.restored(Pipeline.from_plain(saved.recipe), saved)
+
+
+def _with_markers(field: Field, values: Collection[Value] | None) -> Field:
+    if values is None or sql_type(field.type).family is not Family.TEXT:
+        return field
+    return replace(field, markers_seen=[marker for marker in MARKERS if marker in values])
 
 
 def _by_name(steps: Sequence[Step[Any]]) -> dict[str, Step[Any]]:

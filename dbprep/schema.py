@@ -1,6 +1,6 @@
 """What a pipeline expects of its source: each column's type, kind and role."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
@@ -9,6 +9,8 @@ from dbprep.errors import ColumnError
 from dbprep.names import Index
 from dbprep.parameters import Count, Declaration, Name, Names, as_tuple
 from dbprep.types import DOUBLE, TIMESTAMP, VARCHAR, Family, SqlType, Value, sql_type
+
+MARKERS = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "?", " ")
 
 
 class Kind(StrEnum):
@@ -43,9 +45,10 @@ class Settings(Declaration):
     max_values: Count = 250_000
 
     @property
-    def declared_columns(self) -> list[str]:
-        """The columns about which the user has said how to read them."""
-        return [*as_tuple(self.key), *as_tuple(self.carry), *(self.kinds or ())]
+    def labels(self) -> list[str]:
+        """The columns whose values, by the user's word, are not quantities and must stay as written."""
+        declared = [name for name, kind in (self.kinds or {}).items() if kind in ("categorical", "text")]
+        return [*as_tuple(self.key), *as_tuple(self.carry), *declared]
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Field:
     kind: Kind
     role: Role
     converted: bool = False
+    markers_seen: list[str] | None = None  # among its values at fit, if a step counted those
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,16 @@ class Schema:
     fields: list[Field]
     # How the CSV file that was fitted spells a missing value, besides an empty cell.
     missing_markers: list[str]
+
+    def markers_of(self, field: Field) -> Sequence[str]:
+        """What means missing in a CSV column. Among numbers NA must; among text it may be Namibia."""
+        if sql_type(field.type).family is not Family.TEXT:
+            return MARKERS
+        if field.role in (Role.KEY, Role.CARRY):
+            return ()
+        if field.markers_seen is None:
+            return self.missing_markers
+        return [marker for marker in MARKERS if marker not in field.markers_seen]
 
 
 def infer_fields(types: Mapping[str, SqlType], settings: Settings) -> list[Field]:

@@ -1,6 +1,7 @@
 """Checks of a source before a fitted pipeline is applied to it."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 from dbprep.engines import Engine
 from dbprep.errors import ColumnError, DataError, suggest
@@ -33,8 +34,17 @@ def _check_columns(engine: Engine, needed: Sequence[str]) -> None:
 
 def _check_values(engine: Engine, checks: Sequence[Check]) -> None:
     """The query would fail on such a value anyway, but late, and taking any open transaction with it."""
-    if not checks:
-        return
+    while checks:
+        # A check that reads what another one guards must wait for it.
+        pending = set(checks)
+        is_ready = [
+            not any(column.check in pending for column in lineage([check.passes])) for check in checks
+        ]
+        _run(engine, list(compress(checks, is_ready)))
+        checks = [check for check, ready in zip(checks, is_ready, strict=True) if not ready]
+
+
+def _run(engine: Engine, checks: Sequence[Check]) -> None:
     offenders = [formula("columns.offender", check.passes, check.value, type=VARCHAR) for check in checks]
     (row,) = engine.fetch(
         composer.summarize(engine.layout.sql, "statistics/rows.least", [offenders], engine.dialect)

@@ -44,7 +44,7 @@ class Table:
             found = layout.types[name] if layout.types and name else VARCHAR if layout.is_text else UNKNOWN
             raw = source_column(name or field.name, found, field.kind)
             if layout.is_text:
-                raw = _without_markers(raw, field, schema, layout)
+                raw = _without_markers(raw, schema.markers_of(field))
             columns[field.name] = _conformed(raw, field)
         return cls(columns, {f.name: f.role for f in schema.fields if f.role is not Role.FEATURE})
 
@@ -88,7 +88,7 @@ class Table:
                 "Make fewer columns, or raise the pipeline's max_columns.",
             )
         beside: dict[str, list[Column]] = {name: [] for name in self.columns}
-        for output, name in zip(made, self._names(made, keep), strict=True):
+        for output, name in zip(made, self._names(made, replaced), strict=True):
             beside[output.input.name].append(_adopted(output.column, name, label))
         columns = (
             column
@@ -97,11 +97,13 @@ class Table:
         )
         return replace(self, columns={column.name: column for column in columns})
 
-    def _names(self, outputs: Sequence[Output], keep: bool) -> list[str]:
-        namer = Namer(self.columns)
+    def _names(self, outputs: Sequence[Output], replaced: set[str]) -> list[str]:
         names = {
-            at: out.input.name for at, out in enumerate(outputs) if out.naming == "in_place" and not keep
+            at: out.input.name
+            for at, out in enumerate(outputs)
+            if out.naming == "in_place" and out.input.name in replaced
         }
+        namer = Namer([*(self.columns.keys() - replaced), *names.values()])
         wanted = {
             at: out.suffix if out.naming == "standalone" else f"{out.input.name}_{slug(out.suffix)}"
             for at, out in enumerate(outputs)
@@ -114,11 +116,7 @@ class Table:
         return [names.get(at) or namer.claim(wanted[at]) for at in range(len(outputs))]
 
 
-def _without_markers(raw: Column, field: Field, schema: Schema, layout: Layout) -> Column:
-    """Among numbers NA can only mean missing. Among text it may be Namibia, unless the file says not."""
-    markers = layout.markers
-    if sql_type(field.type).family in (Family.TEXT, Family.OTHER):
-        markers = () if field.role in (Role.KEY, Role.CARRY) else tuple(schema.missing_markers)
+def _without_markers(raw: Column, markers: Sequence[str]) -> Column:
     if not markers:
         return raw
     return formula("columns.without_markers", raw, type=VARCHAR, kind=raw.kind, markers=markers)
@@ -127,13 +125,13 @@ def _without_markers(raw: Column, field: Field, schema: Schema, layout: Layout) 
 def _conformed(raw: Column, field: Field) -> Column:
     type = sql_type(field.type)
     if raw.type is UNKNOWN and field.converted:
-        column = (
-            views.converted(views.cast(raw, VARCHAR), type) if type.is_temporal else views.cast(raw, type)
-        )
-        return replace(column, name=field.name)
+        column = views.converted(raw, VARCHAR) if type.is_temporal else raw
+        return replace(views.converted(column, type), name=field.name)
     if raw.type == type:
         return replace(raw, name=field.name)
-    column = views.converted(raw, type) if type.is_castable and raw.type is not UNKNOWN else raw
+    column = raw
+    if type.is_castable and raw.type is not UNKNOWN:
+        column = views.converted(raw, type, verbatim=field.role is Role.KEY)
     if type.family is Family.TEXT and not type.is_castable and raw.type is not UNKNOWN:
         column = views.converted(raw, VARCHAR)  # the labels of an ENUM are not kept
     may_be_nan = column.may_be_nan and type.is_number

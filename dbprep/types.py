@@ -16,6 +16,10 @@ import numpy as np
 Value = bool | int | float | str
 
 
+def as_text(value: Value) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 class Family(Enum):
     INTEGER = auto()
     DECIMAL = auto()
@@ -72,14 +76,17 @@ class SqlType:
         return self.family not in (Family.NULL, Family.UNKNOWN, Family.OTHER) and self.name != "ENUM"
 
     def parse(self, text: str | None) -> Value | None:
-        """The value behind the engine's text for it."""
+        """The value behind a text, in the one spelling that states hold."""
         if text is None:
             return None
         match self.family:
             case Family.INTEGER:
                 return int(text)
             case Family.FLOAT:
-                return number + 0.0 if math.isfinite(number := float(text)) else text
+                number = float(text if self == DOUBLE else str(np.float32(text)))
+                return number + 0.0 if math.isfinite(number) else text
+            case Family.DECIMAL:
+                return f"{Decimal(text):f}" if Decimal(text) else f"{abs(Decimal(text)):f}"
             case Family.BOOLEAN:
                 return text == "true"
         return text
@@ -103,7 +110,7 @@ class SqlType:
         if self.name == "UUID":
             return None
         if self.family is Family.TEXT:
-            return str(value).lower() if isinstance(value, bool) else str(value)
+            return as_text(value)
         if self.is_temporal:
             return self._fit_moment(datetime.fromisoformat(value)) if isinstance(value, str) else None
         number = Decimal(int(value) if isinstance(value, bool) else str(value))
@@ -113,11 +120,12 @@ class SqlType:
         if self.family is Family.FLOAT:
             exact = float(number)
             held = exact if self.name == "DOUBLE" else struct.unpack("f", struct.pack("f", exact))[0]
-            return exact if held == exact and math.isfinite(exact) else None
+            return self.parse(repr(exact)) if held == exact and math.isfinite(exact) else None
         if self.family is Family.DECIMAL:
             precision, scale = map(int, re.findall(r"\d+", self.name))
             text = f"{number:.{scale}f}"
-            return text if Decimal(text) == number and abs(number) < 10 ** (precision - scale) else None
+            fits = Decimal(text) == number and abs(number) < 10 ** (precision - scale)
+            return self.parse(text) if fits else None
         span = 2 ** _INTEGER_BITS[self.name.removeprefix("U")]
         lowest = 0 if self.name.startswith("U") else -span // 2
         return int(number) if lowest <= number < lowest + span and number == int(number) else None
@@ -154,7 +162,7 @@ def sql_type(name: str) -> SqlType:
 BOOLEAN = sql_type("BOOLEAN")
 TINYINT = sql_type("TINYINT")
 INTEGER = sql_type("INTEGER")
-BIGINT = sql_type("BIGINT")
+FLOAT = sql_type("FLOAT")
 DOUBLE = sql_type("DOUBLE")
 VARCHAR = sql_type("VARCHAR")
 TIMESTAMP = sql_type("TIMESTAMP")

@@ -25,6 +25,9 @@ EXTRA = [
     dp.PCA(variance=0.8, standardize=True),
 ]
 
+# The steps that fill or encode missing values. All others must leave them NULL.
+TAKE_CARE_OF_MISSING = (dp.Impute, dp.OneHot)
+
 
 def _choices(annotation):
     if annotation is bool:

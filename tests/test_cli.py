@@ -58,6 +58,9 @@ def test_only_replace_overwrites(run):
         ("r.yml --source t --to out --db r.yml", "cannot open the database"),
         ("r.yml --source t.csv --to o.csv --save absent/f.json", "folder"),
         ("r.yml --source t.csv --to o.csv --save r.yml --mode replace", "--save"),
+        ("r.yml --source t.csv --to o.csv --save absent/../t.csv --mode replace", "--save"),
+        ("r.yml --source t.csv --to out --db t.csv", "cannot open the database"),
+        ("r.yml --source t --to w.duckdb --db w.duckdb", "--to"),
         ("r.yml --source t.csv --to o.csv --save w.duckdb", "already exists"),
     ],
 )

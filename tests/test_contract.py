@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from contract_cases import ROLES, STEP_CLASSES, STEPS, sample
+from contract_cases import ROLES, STEP_CLASSES, STEPS, TAKE_CARE_OF_MISSING, sample
 from helpers import HOSTILE, INF, NAN, ROOT, Recording, assert_same
 
 import dbprep as dp
@@ -53,6 +53,10 @@ def with_columns(table, **columns):
     for name, values in columns.items():
         table = table.set_column(table.column_names.index(name), name, [values])
     return table
+
+
+def reads_floats(step):
+    return set(FLOATS) <= set(fitted(step).learned().select("inputs").fetchall()[0][0])
 
 
 def made_by(step):
@@ -157,19 +161,15 @@ def test_nan_is_missing(step):
 
 
 @every_step
-def test_missing_stays_missing_or_is_filled_for_good(step):
-    table = scoring(step).slice(0, 1)
-    blank = pa.table({name: pa.nulls(1) for name in table.column_names})
-    values = [column[0].as_py() for column in output(fitted(step), blank).select(made_by(step)).columns]
-    assert len({value is None for value in values}) == 1
+def test_missing_stays_missing_until_it_is_filled_or_encoded(step):
+    blank = pa.table({name: pa.nulls(1) for name in scoring(step).column_names})
+    for column in output(fitted(step), blank).select(made_by(step)).columns:
+        assert column.null_count == (0 if isinstance(step, TAKE_CARE_OF_MISSING) else 1)
 
 
-@every_step
+@pytest.mark.parametrize("step", [step for step in STEPS if reads_floats(step)], ids=repr)
 def test_infinities_are_left_out_of_statistics(step):
     table = training(step)
-    inputs = fitted(step).learned().select("inputs").fetchall()[0][0]
-    if not set(FLOATS) <= set(inputs):
-        return
     step = type(step)(**step.options() | {"columns": FLOATS})
     extra = with_columns(table.slice(0, 2), normal=pa.array([INF, -INF]), skewed=pa.array([INF, INF]))
     refitted = dp.Pipeline(step, **ROLES).fit(pa.concat_tables([table, extra]))

@@ -26,6 +26,7 @@ def read(path, **settings):
     [
         CLEAN,
         "\ufeff" + CLEAN,
+        "\n" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", ";"),
         CLEAN.replace("\n008", "\n\n008") + "\n",
@@ -49,6 +50,8 @@ def test_as_people_save_it(text, csv):
         ),
         (CLEAN + "010,unknown,a,\n", r"column 'x'.*'unknown'.*na_values="),
         ("n,day\n1,2 Jan 2024\n2,3 Feb 2024\n", r"column 'day'.*date_format="),
+        ("Sales report\n" + CLEAN, "title"),
+        ("name\nSmith; J\nDoe; K\n", "title"),
         (CLEAN + "Total: 3 rows\n", "same number of cells"),
         (CLEAN.split("\n", 1)[1], "column names"),
     ],
@@ -107,3 +110,55 @@ def test_a_batch_is_read_as_the_fit_was(csv, con):
     batch = csv("grade,x\nF,2.5\nT,NA\n", "batch.csv")  # alone, F and T would be booleans
     expected = [(0, 1, 0, 0.25), (0, 0, 1, None)]
     assert fitted.transform(batch).fetchall() == con.sql(fitted.sql(batch)).fetchall() == expected
+
+
+@pytest.mark.parametrize("settings", [{"key": "k"}, {"carry": "k"}, {"kinds": {"k": "categorical"}}])
+@pytest.mark.parametrize(
+    "values",
+    [
+        ("1.10", "1.1"),
+        ("1e5", "12e3"),
+        ("12345678901234567.89", "1"),
+        ("2024-01-02 10:00:00.123456789", "2024-01-02"),
+    ],
+)
+def test_labels_stay_as_written(values, settings, csv):
+    assert read(csv("k,n\n" + "".join(f"{value},1\n" for value in values)), **settings) == [
+        (v, 1) for v in values
+    ]
+
+
+def test_labels_get_a_type_that_keeps_them(csv):
+    assert read(csv("k,c\n1,18\n2,39.1\n"), key="k", carry="c") == [(1, 18.0), (2, 39.1)]
+
+
+def test_ordinary_categories_stay_text(csv):
+    text = "sex,answer,age,at,flag\nF,yes,18-30,10:30,TRUE\nF,no,31-40,11:00,false\n"
+    assert read(csv(text)) == [("F", "yes", "18-30", "10:30", True), ("F", "no", "31-40", "11:00", False)]
+
+
+def test_a_marker_that_fit_did_not_see_as_a_category_is_missing(csv, con):
+    fitted = dp.Pipeline(dp.OneHot()).fit(
+        "SELECT unnest(['NA', 'EU']) AS region, unnest(['m', NULL]) AS sex", con=con
+    )
+    assert fitted.transform(csv("region,sex\nNA,NA\n")).fetchall() == [(0, 1, 0, 1)]
+
+
+def test_floats_score_alike_from_a_table_and_its_csv(csv, con):
+    fitted = dp.Pipeline(dp.Discretize(bins=2)).fit("SELECT unnest([0.5, 0.7, 0.9])::FLOAT AS x", con=con)
+    assert fitted.transform(csv("x\n0.5\n0.7\n0.9\n")).fetchall() == [(0,), (0,), (1,)]
+
+
+def test_a_ragged_batch_is_named_as_such(csv):
+    with pytest.raises(dp.SourceError, match="same number of cells"):
+        dp.Pipeline().fit(csv(CLEAN)).transform(csv(CLEAN + "3\n", "batch.csv"))
+
+
+def test_a_name_with_brackets_is_not_a_glob(csv):
+    csv("x\n99\n", "d1.csv")
+    assert read(csv("x\n1\n", "d[1].csv")) == [(1,)]
+
+
+def test_json_of_mixed_types_is_an_error(csv):
+    with pytest.raises(dp.DataError, match=r"column 'x'.*several types"):
+        read(csv('{"x": 1.5}\n{"x": "n/a"}', "data.json"))

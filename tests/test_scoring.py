@@ -52,6 +52,7 @@ def test_numbers_need_not_be_whole_because_the_training_ones_were(score):
         (dp.Standardize("x"), "[1, 2]", "DATE '2020-01-01'", "2020-01-01"),
         (dp.OneHot("x"), "[7, 8]", "7.5", "7.5"),
         (dp.OneHot("x"), "[7, 8]", "'7.5'", "7.5"),
+        (dp.OneHot("x", unknown="error"), "[7, 8]", "7.5", "7.5"),
         (dp.OneHot("x"), "[true]", "2", "2"),
         (None, "[1]", "3000000000", "3000000000"),
         (None, "[1e0]", "9007199254740993", "9007199254740993"),
@@ -112,3 +113,26 @@ def test_nested_and_other_types_pass_through(con):
     result = dp.Pipeline(dp.Impute(dp.numeric())).fit_transform(source, con=con)
     assert result.types[:5] == con.sql(source).types[:5]
     assert result.fetchall() == con.sql(source).fetchall()
+
+
+@pytest.mark.parametrize(("scored_on", "expected"), [("8e0", "8"), ("8.50", "8.5"), ("'NaN'::DOUBLE", "7")])
+def test_text_that_arrives_as_numbers(scored_on, expected, score):
+    assert score(dp.Impute("x"), "['7', '7', '8']", scored_on, exported=True) == (expected,)
+    assert score(dp.Impute("x"), "[7e0, 7, 8]", scored_on, exported=True, kinds={"x": "text"}) == (expected,)
+
+
+@pytest.mark.parametrize("strategy", ["mode", "constant"])
+def test_arithmetic_after_a_whole_fill_takes_fractions(strategy, con):
+    pipeline = dp.Pipeline(dp.Impute("x", strategy, 0, indicator=True), dp.MinMax("x"))
+    fitted = pipeline.fit("SELECT unnest([0, 0, 10]) AS x", con=con)
+    assert fitted.transform("SELECT unnest([2.5, NULL]) AS x", con=con).fetchall() == [(0.25, 0), (0, 1)]
+
+
+def test_a_decimal_fits_a_double_that_has_its_digits(score):
+    assert score(None, "[1e0]", "1234.5678::DECIMAL(38, 18)") == (1234.5678,)
+
+
+def test_a_key_keeps_its_digits(score):
+    assert score(None, "[1]", "'7'", key="x") == (7,)
+    with pytest.raises(dp.DataError, match="'007'"):
+        score(None, "[1]", "'007'", key="x")

@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import duckdb
 import pandas as pd
 import polars as pl
@@ -153,3 +155,9 @@ def test_a_failed_fit_leaves_no_stage_and_no_open_reader(warehouse):
     with pytest.raises(dp.DataError, match="Impute"):
         dp.Pipeline(dp.PCA()).fit("t.tsv", con=warehouse)
     assert not warehouse.sql("FROM duckdb_tables() WHERE table_name LIKE 'dbprep%'").fetchall()
+
+
+@pytest.mark.parametrize(("usual", "odd"), [(Decimal("1.5"), Decimal("1.2345")), (1, 1.5)])
+def test_every_value_of_a_pandas_object_column_counts(usual, odd):
+    frame = pd.DataFrame({"x": pd.Series([usual] * 5001 + [odd] + [usual] * 5000, dtype=object)})
+    assert dp.Pipeline().fit_transform(frame).fetchall()[5001] == (odd,)

@@ -83,3 +83,11 @@ def test_replacing_keeps_a_file_private(fitted, con, tmp_path):
 def test_bad_destinations(destination, mode, message, fitted, con):
     with pytest.raises(dp.DbprepError, match=message):
         fitted.write("t", destination, con=con, mode=mode)
+
+
+def test_temporary_tables(fitted, con):
+    con.sql("CREATE TEMP TABLE scratch AS SELECT 1")
+    fitted.write("t", "scratch", con=con, mode="replace")
+    fitted.write("t", "temp.other", con=con)
+    assert content("scratch", con) == content("other", con) == ROWS
+    assert con.sql("SELECT table_name FROM duckdb_tables() WHERE NOT temporary").fetchall() == [("t",)]

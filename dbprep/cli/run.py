@@ -46,6 +46,8 @@ def run(
             raise click.UsageError("a table needs --db, the DuckDB file that holds it.")
         if db is not None and not db.exists() and (reads_table or not writes_table):
             raise click.UsageError(f"the database {str(db)!r} does not exist.")
+        if db is not None and db.resolve() == Path(destination).resolve():
+            raise click.UsageError("--to names the database. Name a table in it.")
         if save is not None:
             _check_save(save, mode, [recipe, Path(source), Path(destination), db])
         with connect(db, read_only=not writes_table) as con:
@@ -62,6 +64,6 @@ def run(
 
 def _check_save(save: Path, mode: WriteMode, others: list[Path | None]) -> None:
     """Before the work, so that a mistake costs neither time nor a file."""
-    if any(other and other.absolute() == save.absolute() for other in others):
+    if any(other and other.resolve() == save.resolve() for other in others):
         raise click.UsageError("--save names a file that this command already reads or writes.")
     check_writable(save, replace=mode == "replace")

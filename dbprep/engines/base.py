@@ -20,12 +20,7 @@ class Layout:
 
     sql: str  # what follows FROM
     types: Mapping[str, SqlType] | None = None  # None if the source was not inspected
-    # For a source whose every cell is text: the words that mean missing among numbers and dates.
-    markers: tuple[str, ...] = ()
-
-    @property
-    def is_text(self) -> bool:
-        return bool(self.markers)
+    is_text: bool = False  # whether every cell is text that the schema must interpret, as in CSV
 
 
 class Fold(Protocol[Partial]):
@@ -49,10 +44,13 @@ class Engine(Protocol):
     def is_costly(self) -> bool:
         """Whether a fit should stage the source rather than read it again and again."""
 
-    def detect(self, declared: Sequence[str]) -> tuple[Mapping[str, SqlType], list[str]]:
+    def detect(
+        self, labels: Sequence[str], declared: Sequence[str]
+    ) -> tuple[Mapping[str, SqlType], list[str]]:
         """The types of the columns' values, and the markers by which a text source means missing.
 
-        Columns in `declared` have a role or kind from the user, so their text is not questioned.
+        The text of `labels` gets a type only if that keeps it as written. That of `declared` columns, whose
+        kind the user gave, is not questioned.
         """
 
     def staged(self, query: str) -> AbstractContextManager["Engine"]:

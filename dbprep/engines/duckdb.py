@@ -10,7 +10,7 @@ from typing import Any, ClassVar, cast
 
 import duckdb
 
-from dbprep.engines import duckdb_csv
+from dbprep.engines import duckdb_text
 from dbprep.engines.base import Fold, Layout, Partial, WriteMode
 from dbprep.engines.duckdb_errors import translated
 from dbprep.engines.duckdb_sources import (
@@ -23,6 +23,7 @@ from dbprep.engines.duckdb_sources import (
 from dbprep.engines.locations import File, Query, TableName, locate
 from dbprep.errors import DestinationError, ParameterError, SourceError
 from dbprep.files import already_exists, check_writable, draft_of
+from dbprep.schema import MARKERS
 from dbprep.sql.templates import Dialect
 from dbprep.types import SqlType, sql_type
 
@@ -66,13 +67,17 @@ class DuckDB:
     def is_costly(self) -> bool:
         return self._file is not None and self._file.format != "parquet"
 
-    def detect(self, declared: Sequence[str]) -> tuple[Mapping[str, SqlType], list[str]]:
-        assert self.layout.types is not None
-        if self._file is None or not self.layout.is_text:
-            return self.layout.types, []
-        path, names = self._file.path, list(self.layout.types)
-        detected = _types(self.relation(statement("detect_csv", path, duckdb_csv.MARKERS)))
-        return detected, duckdb_csv.interpret(path, names, detected, declared, self.fetch)
+    def detect(
+        self, labels: Sequence[str], declared: Sequence[str]
+    ) -> tuple[Mapping[str, SqlType], list[str]]:
+        types = self.layout.types or {}
+        if self._file is None or self._file.format == "parquet":
+            return types, []
+        if self._file.format == "json":
+            duckdb_text.refuse_mixed_json(types, labels)
+            return types, []
+        detected = _types(self.relation(statement("detect_csv", self._file.pattern, MARKERS)))
+        return duckdb_text.interpret_csv(self._file, list(types), detected, labels, declared, self.fetch)
 
     @contextmanager
     def staged(self, query: str) -> Iterator["DuckDB"]:
@@ -132,7 +137,12 @@ class DuckDB:
                 with draft_of(Path(location.path), replace=mode == "replace") as draft:
                     self._run(statement(f"write_{location.format}", query, str(draft), types)).fetchall()
             elif isinstance(location, TableName):
-                self._run(statement("write_table", query, location.parts, mode == "replace")).fetchall()
+                # A permanent table would be hidden behind a temporary one of the same name.
+                *schema, name = location.parts
+                is_temporary = [part.lower() for part in schema] in (["temp"], ["temp", "main"])
+                is_temporary |= not schema and bool(self.fetch(statement("temporary_named", name)))
+                create = statement("write_table", query, location.parts, mode == "replace", is_temporary)
+                self._run(create).fetchall()
 
     @cached_property
     def _idle(self) -> duckdb.DuckDBPyConnection:
@@ -142,6 +152,8 @@ class DuckDB:
 
     def _inspected(self) -> "DuckDB":
         everything = self.relation(statement("everything", self.layout.sql))
+        if self._file and self.layout.is_text:
+            duckdb_text.refuse_ragged_csv(self._file, everything.columns)
         return replace(self, layout=replace(self.layout, types=_types(everything)))
 
     def _exists(self, table: TableName) -> bool:
@@ -165,7 +177,12 @@ class DuckDB:
 
 def connect(database: Path | None, *, read_only: bool) -> duckdb.DuckDBPyConnection:
     with translated(f"cannot open the database {str(database)!r}"):
-        return duckdb.connect(database, read_only=read_only) if database else duckdb.connect()
+        # The prefix keeps DuckDB from opening a CSV file, or ":memory:", as a database that vanishes.
+        return (
+            duckdb.connect(f"duckdb:{database.absolute()}", read_only=read_only)
+            if database
+            else duckdb.connect()
+        )
 
 
 def _types(relation: duckdb.DuckDBPyRelation) -> dict[str, SqlType]:

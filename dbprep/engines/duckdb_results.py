@@ -7,6 +7,7 @@ import duckdb
 import pyarrow as pa
 
 from dbprep.engines.duckdb_sources import own_connection
+from dbprep.types import as_text
 
 
 def relation_of(rows: Sequence[Mapping[str, Any]], *, empty: str) -> duckdb.DuckDBPyRelation:
@@ -23,5 +24,4 @@ def _array(values: list[Any]) -> pa.Array:
     is_huge = any(isinstance(value, int) and abs(value) > 2**53 for value in values)
     if (len(types) == 1 or types == {int, float}) and not is_huge:
         return pa.array(values)
-    texts = [None if v is None else str(v).lower() if isinstance(v, bool) else str(v) for v in values]
-    return pa.array(texts, pa.string())
+    return pa.array([None if value is None else as_text(value) for value in values], pa.string())

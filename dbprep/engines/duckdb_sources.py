@@ -8,7 +8,6 @@ import duckdb
 import pyarrow as pa
 
 from dbprep.engines.base import Layout
-from dbprep.engines.duckdb_csv import MARKERS
 from dbprep.engines.duckdb_errors import translated
 from dbprep.engines.locations import File, Query, TableName, locate
 from dbprep.errors import ColumnError, ParameterError, SourceError
@@ -37,8 +36,8 @@ def standalone_layout(source: Any) -> Layout:
                 f"cannot tell the format of {path!r}",
                 "Name .parquet, .csv or .json files, as in 'folder/*.parquet', or pass a relation.",
             )
-        case File(path, format):
-            return Layout(statement(f"read_{format}", path), markers=MARKERS if format == "csv" else ())
+        case File(_, format) as file:
+            return Layout(statement(f"read_{format}", file.pattern), is_text=format == "csv")
     raise ParameterError(
         f"standalone SQL cannot read a {type(source).__name__}", "Pass a table name, a SELECT or a path."
     )
@@ -49,7 +48,9 @@ def relation_from(data: Any, con: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyR
     libraries = {cls.__module__.partition(".")[0] for cls in type(data).__mro__}
     if "pandas" in libraries and hasattr(data, "columns"):
         refuse_twins(map(str, data.columns))
-        return con.from_df(data.reset_index() if _has_own_index(data) else data)
+        # Arrow looks at every value of an object column, where DuckDB would round to a sample's type.
+        frame = data.reset_index() if _has_own_index(data) else data
+        return con.from_arrow(pa.Table.from_pandas(frame, preserve_index=False))
     if hasattr(data, "collect_schema"):  # Polars, eager or lazy
         refuse_twins(data.collect_schema().names())
         return con.from_arrow(data)
@@ -98,7 +99,9 @@ def _one_select(text: str) -> str:
     with translated("cannot parse the source query"), own_connection() as con:
         found = con.extract_statements(text)
     if len(found) != 1 or found[0].type != duckdb.StatementType.SELECT:
-        raise SourceError("a source query must be a single SELECT", "Run any other statement yourself first.")
+        raise SourceError(
+            "a source query must be a single SELECT", "Run anything else yourself, or pass con.sql(...)."
+        )
     encoded = text.encode()
     ends = (at for at, kind in duckdb.tokenize(text) if kind.name == "operator" and encoded[at] == ord(";"))
     return encoded[: next(ends, None)].decode().strip()

@@ -1,5 +1,6 @@
 """Tells the names, queries and paths that users pass apart."""
 
+import glob
 import os
 import re
 from dataclasses import dataclass
@@ -27,6 +28,11 @@ class Query:
 class File:
     path: str
     format: str | None
+
+    @property
+    def pattern(self) -> str:
+        """The path as a glob. A file that is really called d[1].csv must not find d1.csv."""
+        return glob.escape(self.path) if os.path.isfile(self.path) else self.path  # noqa: PTH113 - never raises
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,8 @@ class Column:
     filled: tuple["Column", Value] | None = field(default=None, repr=False)
     # The column as the source has it, where that is not the type seen at fit.
     unconverted: "Column | None" = field(default=None, repr=False)
+    # The same values computed as DOUBLE, which spares arithmetic the column's own narrower type.
+    as_double: "Column | None" = field(default=None, repr=False)
     check: Check | None = field(default=None, repr=False)
     label: Label | None = None
     serial: int = field(default_factory=_serials.__next__, init=False, repr=False)

@@ -133,14 +133,15 @@ class _Layout:
 
     def _pass_down(self, layer: Layer, level: int, columns: list[Column]) -> None:
         namer, references = Namer(), {}
-        names: dict[str, str] = {}  # by expression, since two columns may read the same one of the source
+        names: dict[object, str] = {}  # by origin, since two columns may read the same one of the source
         for column in columns:
             if self._last_read[column] < level:
-                expression = self.expression(column)
-                if expression not in names:
-                    names[expression] = namer.claim(column.name)
-                references[column] = f"t.{identifier(names[expression])}"
-        layer.items, self._references = list(names.items()), references
+                origin = column.origin if isinstance(column.origin, Input) else column
+                if origin not in names:
+                    names[origin] = namer.claim(column.name)
+                    layer.items.append((self.expression(column), names[origin]))
+                references[column] = f"t.{identifier(names[origin])}"
+        self._references = references
 
     def _pieces(self, origin: Formula) -> list[str]:
         """A formula's SQL, cut where it reads an input: text, the input's position, text, and so on."""

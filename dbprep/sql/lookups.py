@@ -33,7 +33,7 @@ def look_up(
     if not keys:
         return [constant(values.name, values.default, values.type) for values in wanted]
     per_column = list(zip(*keys, strict=True))
-    categories = [views.category(column, known) for column, known in zip(by, per_column, strict=True)]
+    categories = [views.category(column) for column in by]
     limit = _SEARCH_LIMIT if len(by) == 1 else _SEARCH_LIMIT_FOR_SEVERAL_KEYS
     if len(keys) <= max(limit, search_limit):
         return _search(categories, keys, wanted)

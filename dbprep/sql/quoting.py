@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, count
 
 from dbprep.errors import ColumnError
-from dbprep.types import Family, SqlType, Value
+from dbprep.types import Family, SqlType, Value, as_text
 
 # Written as chr(n), so that a query survives being saved with other line endings.
 _CONTROL = re.compile(r"([\x00-\x1f])")
@@ -30,7 +30,7 @@ def literal(value: Value | None, type: SqlType | None = None) -> str:
     if type is not None and (
         type.name not in _BARE_TYPES or isinstance(value, str) != (type.family is Family.TEXT)
     ):
-        return f"CAST({literal(_as_text(value))} AS {type_name(type)})"
+        return f"CAST({literal(as_text(value))} AS {type_name(type)})"
     if isinstance(value, str):
         return _string(value)
     if isinstance(value, bool):
@@ -56,16 +56,12 @@ def comment(text: str) -> str:
 
 def packed(values: Sequence[Value | None]) -> tuple[str, str, str]:
     """Many values as one literal, which plans far faster than a list: the text, its separator, its NULL."""
-    texts = [None if value is None else _as_text(value) for value in values]
+    texts = [None if value is None else as_text(value) for value in values]
     used = set("".join(filter(None, texts)))
     unused = (mark for mark in chain("|~^", map(chr, count(0xE000))) if mark not in used)
     separator, null = next(unused), next(unused)
     joined = separator.join(null if text is None else text for text in texts)
     return _string(joined), _string(separator), _string(null)
-
-
-def _as_text(value: Value) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _string(text: str) -> str:

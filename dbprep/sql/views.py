@@ -1,16 +1,19 @@
 """The ways in which a step reads a column: as a number, as a category, or in another type."""
 
-import re
-from collections.abc import Iterable
+from typing import Any
 
 from dbprep.schema import Kind
 from dbprep.sql.columns import Check, Column, formula
-from dbprep.types import BOOLEAN, DOUBLE, TINYINT, VARCHAR, Family, SqlType, Value
+from dbprep.types import BOOLEAN, DOUBLE, FLOAT, TINYINT, VARCHAR, Family, SqlType
 
 
 def double(column: Column) -> Column:
     """As DOUBLE, with any NaN still in it."""
+    if column.as_double:
+        return column.as_double
     raw = column.unconverted or column
+    if raw.type.family is Family.TEXT and column.type == FLOAT:
+        raw = column  # the text 0.7 stands for the FLOAT that fit saw, not for the DOUBLE beside it
     if raw.type.is_number and raw.type != DOUBLE:
         return cast(raw, DOUBLE)
     return converted(raw, DOUBLE)
@@ -36,17 +39,12 @@ def same_categories(one: Column, other: Column) -> bool:
     return category_type(one) == category_type(other)
 
 
-def category(column: Column, known: Iterable[Value | None] = ()) -> Column:
+def category(column: Column) -> Column:
     """In its own type, compared exactly, with NULL for every missing value."""
-    raw, type = column.unconverted or column, category_type(column)
-    if type != VARCHAR:
-        return _without_nan(converted(raw, type))
-    if raw.type.family is Family.UNKNOWN and any(re.fullmatch(r"-?[\d.]+", str(value)) for value in known):
-        # The column may turn out to hold 7.0, which must still find the category '7'.
-        text = formula("dialect.any_as_text", raw, type=VARCHAR)
-    else:
-        text = converted(raw, VARCHAR)
-    return formula("dialect.exact_text", text, type=VARCHAR, kind=Kind.CATEGORICAL)
+    value = _without_nan(converted(column.unconverted or column, category_type(column)))
+    if value.type != VARCHAR:
+        return value
+    return formula("dialect.exact_text", value, type=VARCHAR, kind=Kind.CATEGORICAL)
 
 
 def epoch(column: Column) -> Column:
@@ -66,29 +64,26 @@ def in_type(column: Column, type: SqlType) -> Column:
     return converted(column.unconverted or column, type)
 
 
-def converted(column: Column, type: SqlType) -> Column:
-    """In another type. A value that would change on the way is an error."""
+def converted(column: Column, type: SqlType, *, verbatim: bool = False) -> Column:
+    """In another type. A value that would change on the way, or if `verbatim` its digits, is an error."""
     if column.type == type:
         return column
     if column.type.family is Family.UNKNOWN:
-        # A cast to a narrower type could round, while comparing as it comes cannot.
-        if type in (DOUBLE, VARCHAR):
+        if type == VARCHAR:
+            return formula("dialect.any_as_text", column, type=type, kind=column.kind)
+        if type == DOUBLE:
             return cast(column, type)
+        # A cast to a narrower type could round, while comparing as it comes cannot.
         return Column(column.name, type, column.kind, column.origin, may_be_nan=type.is_number)
     column = _without_nan(column)
     if type == VARCHAR and column.type.family in (Family.FLOAT, Family.DECIMAL):
         return formula("dialect.number_as_text", column, type=type, kind=column.kind)
     if type == VARCHAR or column.type.family is Family.NULL:
         return cast(column, type)
-    attempt = formula(
-        "dialect.try_cast",
-        column,
-        type=type,
-        kind=column.kind,
-        may_be_nan=type.family is Family.FLOAT,
-        to=type,
-    )
-    passes = formula("columns.unchanged", column, attempt, type=BOOLEAN, was=column.type, now=type)
+    types: dict[str, Any] = {"was": column.type, "now": type}
+    may_be_nan = type.family is Family.FLOAT
+    attempt = formula("columns.attempt", column, type=type, kind=column.kind, may_be_nan=may_be_nan, **types)
+    passes = formula("columns.unchanged", column, attempt, type=BOOLEAN, verbatim=verbatim, **types)
     remedy = f"The pipeline reads this column as {type}: correct the value, or convert it in the source."
     if type.is_temporal and column.type.family is Family.TEXT:
         remedy = (

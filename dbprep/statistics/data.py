@@ -1,7 +1,7 @@
 """The training data as a step sees it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
 from typing import Literal, NamedTuple, TypeVar
 
@@ -17,7 +17,7 @@ from dbprep.statistics.groups import Groups, find_groups
 from dbprep.statistics.moments import Bounds, Moments
 from dbprep.statistics.scan import Scan
 from dbprep.statistics.scatter import Scatter
-from dbprep.types import Family, Value
+from dbprep.types import DOUBLE, Family, Value
 
 T = TypeVar("T")
 
@@ -49,31 +49,27 @@ class Data:
 
     def moments(self, columns: Sequence[Column]) -> list[Moments]:
         # Reading a column before it was filled is cheaper, and often done already.
-        unfilled = [column.filled[0] if column.filled else column for column in columns]
-        _remember(self._moments, unfilled, lambda new: moments.moments(self._scan, new))
-        return [
-            self._moments[before].filled_with(float(column.filled[1]))
-            if column.filled
-            else self._moments[column]
-            for column, before in zip(columns, unfilled, strict=True)
-        ]
+        fills = list(map(_numeric_fill, columns))
+        read = [fill[0] if fill else column for column, fill in zip(columns, fills, strict=True)]
+        _remember(self._moments, read, lambda new: moments.moments(self._scan, new))
+        found = (self._moments[column] for column in read)
+        return [each.filled_with(fill[1]) if fill else each for each, fill in zip(found, fills, strict=True)]
 
     def moments_by(self, columns: Sequence[Column], groups: Groups) -> list[list[Moments]]:
         return moments.grouped_moments(self._scan, columns, groups)
 
     def bounds(self, columns: Sequence[Column]) -> list[Bounds | None]:
         """The least and greatest finite value."""
-        unfilled = [self._unfilled(column) for column in columns]
-        found = moments.bounds(self._scan, unfilled)
-        for at, (column, before) in enumerate(zip(columns, unfilled, strict=True)):
-            if column.filled and column is not before and self._moments[before].missing:
-                values = [float(column.filled[1]), *(found[at] or ())]
+        # Only a column's moments tell whether any value was filled in.
+        fills = [fill if fill and fill[0] in self._moments else None for fill in map(_numeric_fill, columns)]
+        found = moments.bounds(
+            self._scan, [fill[0] if fill else c for c, fill in zip(columns, fills, strict=True)]
+        )
+        for at, fill in enumerate(fills):
+            if fill and self._moments[fill[0]].missing:
+                values = [fill[1], *(found[at] or ())]
                 found[at] = Bounds(min(values), max(values))
         return found
-
-    def _unfilled(self, column: Column) -> Column:
-        """The column before it was filled, if it is known whether anything was."""
-        return column.filled[0] if column.filled and column.filled[0] in self._moments else column
 
     def greatest_below(self, columns: Sequence[Column], ceilings: Sequence[float]) -> list[float]:
         """Per column, the greatest finite value under its ceiling, or NaN."""
@@ -108,6 +104,11 @@ class Data:
             self._counts, columns, lambda new: [c for (c,) in counts.counts(self._scan, new, top, None)]
         )
         return [self._counts[column] for column in columns]
+
+    def known_values(self, column: Column) -> Collection[Value] | None:
+        """All of a column's values, if some step has had them counted."""
+        known = self._counts.get(column)
+        return known.values if known and known.is_complete else None
 
     def counts_by(self, columns: Sequence[Column], top: int, groups: Groups) -> list[list[Counts]]:
         return counts.counts(self._scan, columns, top, groups)
@@ -166,6 +167,15 @@ class Data:
             )
             found.append([counts.contingency(per_class, classes, type) for per_class in per_group])
         return found
+
+
+def _numeric_fill(column: Column) -> tuple[Column, float] | None:
+    """What a column was filled from and with, if the engine's DOUBLE for that value is certain."""
+    if column.filled and (column.type == DOUBLE or column.type.family is Family.INTEGER):
+        before, value = column.filled[0], float(column.filled[1])
+        if column.type == DOUBLE or abs(value) < 2**53:
+            return before, value
+    return None
 
 
 def _remember(

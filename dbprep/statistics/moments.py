@@ -9,9 +9,11 @@ import numpy as np
 
 from dbprep.errors import DataError
 from dbprep.sql import views
-from dbprep.sql.columns import Column
+from dbprep.sql.columns import Column, formula
+from dbprep.sql.lookups import Values, look_up
 from dbprep.statistics.groups import Groups
-from dbprep.statistics.scan import Scan, chunks
+from dbprep.statistics.scan import Scan, chunks, source_changed
+from dbprep.types import DOUBLE
 
 _COLUMNS_PER_QUERY = 200
 # Sums of squares lose a digit for each factor of ten between the squared mean and the variance.
@@ -118,32 +120,79 @@ def _assess(
     if not 1e-280 < square < 1e280:  # NaN, an infinity, a constant, or squares beyond a double's range
         if not plan.extremes:
             return found, replace(plan, guarded=True, extremes=True)
-        exponent = math.frexp(max(abs(low), abs(high)))[1]
-        return found, _Pass(True, True, 0.0, math.ldexp(1, max(-1000, min(-exponent, 1000))))
+        return found, _Pass(True, True, 0.0, _unit_scale(max(abs(low), abs(high))))
     if offset * offset > _WORST_CONDITION * variance:
         return found, replace(plan, guarded=True, extremes=True, shift=mean)
     return found, None
 
 
 def grouped_moments(scan: Scan, columns: Sequence[Column], groups: Groups) -> list[list[Moments]]:
-    found = []
-    for chunk in chunks(columns, _COLUMNS_PER_QUERY):
-        doubles = [views.double(column) for column in chunk]
-        finites = [views.finite(column) for column in doubles]
-        rows = scan.fetch(
-            "statistics/moments.per_group", groups.columns, doubles, finites, types=groups.types
+    doubles = [views.double(column) for column in columns]
+    found = _per_group(scan, doubles, groups)
+    # A running deviation drifts where a group lies far from 0. Those are measured again, from their middles.
+    frames = {
+        at: doubtful
+        for at, per_group in enumerate(found)
+        if (doubtful := {g: _frame(*each) for g, each in enumerate(per_group) if _is_doubtful(*each)})
+    }
+    wanted = [
+        Values(
+            name, DOUBLE, [doubtful.get(g, (0.0, 1.0))[part] for g in range(len(groups.keys))], float(part)
         )
+        for doubtful in frames.values()
+        for part, name in enumerate(["shift", "scale"])
+    ]
+    constants = iter(look_up(groups.by, groups.keys, wanted) if wanted else ())
+    moved = [
+        formula("statistics/moments.moved", doubles[at], next(constants), next(constants)) for at in frames
+    ]
+    for (at, doubtful), again in zip(frames.items(), _per_group(scan, moved, groups), strict=True):
+        for group, (shift, scale) in doubtful.items():
+            (first, extremes), (second, _) = found[at][group], again[group]
+            better = first._replace(mean=shift + second.mean / scale, deviation=second.deviation / scale)
+            found[at][group] = better, extremes
+    return [
+        [_usable(each, column) for each, _ in per_group]
+        for column, per_group in zip(columns, found, strict=True)
+    ]
+
+
+def _per_group(scan: Scan, doubles: Sequence[Column], groups: Groups) -> list[list[tuple[Moments, Bounds]]]:
+    found = []
+    for chunk in chunks(doubles, _COLUMNS_PER_QUERY):
+        finites = [views.finite(column) for column in chunk]
+        rows = scan.fetch("statistics/moments.per_group", groups.columns, chunk, finites, types=groups.types)
+        if len(rows) != len(groups.keys):
+            raise source_changed()
         rows.sort(key=groups.position)
-        for at, column in enumerate(chunk):
-            start = len(groups.by) + 4 * at
-            cells = (row[start : start + 4] for row in rows)
-            found.append(
-                [
-                    _usable(Moments(n, missing, mean if n else math.nan, sd or 0.0), column)
-                    for n, missing, mean, sd in cells
-                ]
-            )
+        for start in range(len(groups.by), len(rows[0]), 6):
+            found.append([_of_group(*row[start : start + 6]) for row in rows])
     return found
+
+
+def _of_group(
+    size: int, missing: int, mean: float, deviation: float, low: float, high: float
+) -> tuple[Moments, Bounds]:
+    if not size:
+        return Moments(0, missing, math.nan, 0.0), Bounds(math.nan, math.nan)
+    return Moments(size, missing, *((low + 0.0, 0.0) if low == high else (mean, deviation))), Bounds(
+        low, high
+    )
+
+
+def _is_doubtful(found: Moments, extremes: Bounds) -> bool:
+    is_sound = 1e-140 < found.deviation < 1e140 and abs(found.mean) * found.size**0.5 < 1e6 * found.deviation
+    return extremes.low < extremes.high and not is_sound
+
+
+def _frame(found: Moments, extremes: Bounds) -> tuple[float, float]:
+    """The shift and scale that bring a group's values near 0 and 1."""
+    return found.mean if math.isfinite(found.mean) else 0.0, _unit_scale(extremes.high / 2 - extremes.low / 2)
+
+
+def _unit_scale(magnitude: float) -> float:
+    """A power of two, which rounds nothing."""
+    return math.ldexp(1, max(-1000, min(-math.frexp(magnitude)[1], 1000)))
 
 
 def bounds(scan: Scan, columns: Sequence[Column]) -> list[Bounds | None]:

@@ -95,11 +95,15 @@ class Impute(Step[Fills]):
         ):
             x = views.in_type(column, value.type)
             kind = Kind.NUMERIC if column.type.family is Family.NULL and x.type.is_number else column.kind
-            filled = formula("steps/impute.fill", x, value, type=x.type, kind=kind, nan=x.may_be_nan)
+            filled = _filled(x, value, kind)
+            if kind is Kind.NUMERIC and x.type != DOUBLE:
+                filled.as_double = _filled(views.double(column), views.cast(value, DOUBLE), kind)
             filled.filled = None if inputs.by else (column, fill.value)
             yield Output(column, filled, "imputed", "in_place")
             if self.indicator:
-                yield Output(column, views.is_missing(x), "missing")
+                yield Output(
+                    column, views.is_missing(views.double(column) if filled.as_double else x), "missing"
+                )
 
     def learned(self, state: Fills, inputs: Inputs) -> Iterator[Row]:
         for name, fill in state.columns.items():
@@ -136,6 +140,10 @@ class Impute(Step[Fills]):
                 return each, value
         remedy = "Use one Impute step for each type of column."
         raise ColumnError(f"value={self.value!r} does not fit its type, {type}", remedy, column=column.name)
+
+
+def _filled(x: Column, value: Column, kind: Kind) -> Column:
+    return formula("steps/impute.fill", x, value, type=x.type, kind=kind, nan=x.may_be_nan)
 
 
 def _means(data: Data, columns: Sequence[Column], groups: Groups | None) -> Found:

@@ -14,7 +14,7 @@ from dbprep.sql.lookups import Values, look_up
 from dbprep.statistics import Counts, Data
 from dbprep.step import Inputs, Row, Step, columns_or
 from dbprep.table import Output
-from dbprep.types import BOOLEAN, INTEGER, TINYINT, Value
+from dbprep.types import BOOLEAN, INTEGER, TINYINT, Value, as_text
 
 _MOST_CATEGORIES = 1000  # unless the user gives max_categories
 
@@ -146,6 +146,4 @@ class OneHot(Step[dict[str, Categories]]):
 
 
 def _spelt(value: Value) -> str:
-    if isinstance(value, str):
-        return value
-    return str(value).lower().removesuffix(".0")
+    return as_text(value).removesuffix(".0" if isinstance(value, float) else "")

@@ -1,6 +1,6 @@
 """Principal component analysis."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -80,13 +80,18 @@ class PCA(Step[Projection]):
         pairs = zip(inputs.columns, state.means, strict=True)
         centred = [formula("steps/pca.centre", views.double(column), mean=mean) for column, mean in pairs]
         anchor = inputs.columns[-1 if self.keep else 0]
+        sums: list[Column] = []
         for at, loadings in enumerate(state.loadings):
-            name = f"{self.prefix}{at + 1}"
-            spread = (state.variances[at] ** 0.5 or 1.0) if self.whiten else 1.0
+            name, variance = f"{self.prefix}{at + 1}", state.variances[at]
+            spread = variance**0.5 if self.whiten and variance else 1.0
             weights = [
                 loading / scale / spread for loading, scale in zip(loadings, state.scales, strict=True)
             ]
-            yield Output(anchor, _weighted_sum(name, centred, weights), name, "standalone")
+            sums.append(formula("steps/pca.weighted_sum", *centred, name=name, weights=weights))
+            # One check of a sum catches a NaN or an infinity in any of its terms. Beyond the rank a sum
+            # would be rounding noise, which a later step could scale up into a feature.
+            score = views.finite(sums[at]) if variance else formula("steps/pca.zero", sums[0])
+            yield Output(anchor, score, name, "standalone")
 
     def learned(self, state: Projection, inputs: Inputs) -> Iterator[Row]:
         variances: Floats = np.array(state.variances)
@@ -105,11 +110,6 @@ class PCA(Step[Projection]):
                     "column": column.name,
                     "loading": loading,
                 } | about
-
-
-def _weighted_sum(name: str, columns: Sequence[Column], weights: Sequence[float]) -> Column:
-    # One check of the sum catches a NaN or an infinity in any of its terms.
-    return views.finite(formula("steps/pca.weighted_sum", *columns, name=name, weights=weights))
 
 
 def _check_size(data: Data, width: int, components: int) -> None:

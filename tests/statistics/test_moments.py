@@ -37,18 +37,20 @@ def test_equals_exact_arithmetic(shape, rows):
 
 def test_per_group():
     rng = np.random.default_rng(0)
-    parts = {"a": 1e9 + rng.normal(size=50_000), "b": np.full(1000, 0.1), None: rng.normal(size=10) * 1e-6}
+    noise = rng.normal(size=(2, 120_000))
+    parts = {"a": 1e9 + noise[0], "b": np.full(1000, 0.1), None: noise[0, :10] * 1e-6}
+    parts |= {"d": np.sort(1.7e12 + noise[1]), "e": noise[1, :9] * 1e200, "f": noise[1, :9] * 1e-200}
     keys = [key for key, part in parts.items() for _ in part]
     table = pa.table({"g": [*keys, "a", "c"], "x": [*np.concatenate(list(parts.values())), INF, NAN]})
     data, columns = statistics_of(table)
     groups = data.groups([columns["g"]])
     found = dict(zip(groups.keys, *data.moments_by([columns["x"]], groups), strict=True))
-    assert list(found) == [("a",), ("b",), ("c",), (None,)]
+    assert list(found) == [(key,) for key in [*"abcdef", None]]
     assert found["c",][:2] == (0, 1)
     for key, part in parts.items():
         assert found[key,][:2] == (len(part), 0)
         assert found[key,].mean == pytest.approx(statistics.mean(part), rel=1e-14, abs=0)
-        assert found[key,].deviation == pytest.approx(statistics.pstdev(part), rel=1e-7, abs=0)
+        assert found[key,].deviation == pytest.approx(statistics.pstdev(part), rel=1e-10, abs=0)
 
 
 def test_more_columns_than_one_query_takes():

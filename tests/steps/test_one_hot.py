@@ -150,3 +150,18 @@ def test_limits_can_be_raised():
         fit(dp.OneHot("x", max_categories=1500), {"max_columns": 100}, x=values)
     with pytest.raises(dp.LimitError, match='unknown="other"'):
         fit(dp.OneHot("x", max_categories=2), {"max_values": 100}, x=values)
+
+
+def test_columns_with_the_same_sql_are_counted_apart():
+    bins = [dp.Discretize("x", method, bins=2, keep=True) for method in ("frequency", "width")]
+    result = dp.Pipeline(*bins, dp.OneHot()).fit_transform(pa.table({"x": [1.0, 2, 3, 4]}))
+    assert result.fetchall() == [(1, 1, 0, 1, 0), (2, 1, 0, 1, 0), (3, 0, 1, 0, 1), (4, 0, 1, 0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("type", "value"), [("DECIMAL(2,2)", 0), ("DECIMAL(2,2)", 0.5), ("FLOAT", 0.5 + 2**-24)]
+)
+def test_a_fill_is_the_category_that_it_equals(type, value, con):
+    pipeline = dp.Pipeline(dp.Impute("x", "constant", value), dp.OneHot("x", unknown="error"))
+    result = pipeline.fit_transform(f"SELECT unnest([{value}e0, 0.75, NULL])::{type} AS x", con=con)
+    assert result.fetchall() == [(1, 0), (0, 1), (1, 0)]

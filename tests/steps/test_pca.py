@@ -57,7 +57,7 @@ def test_sign_and_rank_deficiency(points):
     x, z = zip(*points, strict=True)
     result = apply(fit(dp.PCA(whiten=False), x=x, z=z), x=[0, 1, 2, 3], z=[0, 2, 4, 1])
     np.testing.assert_allclose(
-        [result["pc1"], result["pc2"]], np.array([[-1, 0, 1, 0], [0, 0, 0, 1]]) * 5**0.5, atol=1e-12
+        [result["pc1"], result["pc2"]], np.array([[-1, 0, 1, 0], [0, 0, 0, 0]]) * 5**0.5, atol=1e-12
     )
 
 
@@ -66,6 +66,8 @@ def test_axes_without_variance_do_not_depend_on_row_order():
     train, new = rng.normal(size=(500, 2)) @ rng.normal(size=(2, 6)), table(rng.normal(size=(5, 6)))
     first, second = (dp.Pipeline(dp.PCA(whiten=True)).fit(table(rows)) for rows in (train, train[::-1]))
     np.testing.assert_allclose(matrix(first.transform(new)), matrix(second.transform(new)), atol=1e-9)
+    loadings = [each.learned("pca").df().loading for each in (first, second)]
+    np.testing.assert_allclose(*loadings, atol=1e-9)
     assert dp.Pipeline(dp.PCA(variance=1)).fit(table(train)).columns == ["pc1", "pc2"]
 
 
@@ -119,3 +121,10 @@ def test_more_terms_than_an_expression_may_nest():
 def test_too_many_components():
     with pytest.raises(dp.ParameterError, match="1 columns cannot give 2"):
         fit(dp.PCA(components=2), x=[1, 2])
+
+
+def test_rounding_noise_does_not_become_a_feature():
+    source = pa.table({"c": np.random.default_rng(0).choice(["a", "b", "c"], 1000)})
+    result = dp.Pipeline(dp.OneHot(), dp.PCA(), dp.Standardize(), dp.PCA()).fit_transform(source)
+    assert result.columns == ["pc1", "pc2", "pc3"]
+    np.testing.assert_allclose(matrix(result).std(axis=0), [1, 1, 0])

@@ -94,3 +94,13 @@ def test_errors_name_the_column(step):
         fit(step, x=[NAN, None])
     with pytest.raises(dp.ColumnError, match=r"column 'x'.*categorical \(VARCHAR\), not numeric"):
         fit(step, x=["a"])
+
+
+@pytest.mark.parametrize("type", ["FLOAT", "DECIMAL(38, 18)"])
+@pytest.mark.parametrize("scaler", [dp.Standardize(), dp.MinMax()], ids=repr)
+def test_a_constant_column_filled_with_its_mode_stays_constant(type, scaler, con):
+    source = f"SELECT unnest(['1234.5678', '1234.5678', NULL])::{type} AS x"
+    assert (
+        dp.Pipeline(dp.Impute(strategy="mode"), scaler).fit_transform(source, con=con).fetchall()
+        == [(0,)] * 3
+    )

@@ -1,0 +1,1 @@
+steps: [impute, standardize, one_hot]
