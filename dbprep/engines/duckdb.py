@@ -77,7 +77,8 @@ class DuckDB:
             duckdb_text.refuse_mixed_json(types, labels)
             return types, []
         detected = _types(self.relation(statement("detect_csv", self._file.pattern, MARKERS)))
-        return duckdb_text.interpret_csv(self._file, list(types), detected, labels, declared, self.fetch)
+        first_line = self.relation(statement("csv_first_line", self._file.pattern)).columns
+        return duckdb_text.interpret_csv(self._file, first_line, detected, labels, declared, self.fetch)
 
     @contextmanager
     def staged(self, query: str) -> Iterator["DuckDB"]:
