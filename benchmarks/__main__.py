@@ -30,10 +30,14 @@ def compare(job, peers):
     # Contenders take turns, so that a busy minute on the machine does not fall on one of them.
     entries = [(who, None) for who in ["dbprep", *peers] if job.peers]
     entries += [("dbprep", job.memory_limit)] if job.memory_limit else []
-    rounds = [[work(job, who, job.runs, limit) for who, limit in entries] for _ in range(job.rounds)]
+    rounds = {entry: [] for entry in entries}
+    for _ in range(job.rounds):
+        for (who, limit), found in rounds.items():
+            if not found or found[0]["seconds"] < 10:  # slower ones are measured once
+                found.append(work(job, who, job.runs, limit))
     results = {
         entry: {figure: statistics.median(each[figure] for each in found) for figure in found[0]}
-        for entry, found in zip(entries, zip(*rounds, strict=True), strict=True)
+        for entry, found in rounds.items()
     }
     ours, limited = results.get(("dbprep", None)), job.memory_limit and results["dbprep", job.memory_limit]
     if ours:

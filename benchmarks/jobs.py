@@ -13,10 +13,14 @@ class Job:
     suite: str = "main"
     memory_limit: str | None = None  # if set, dbprep also runs under it
     runs: int = 5  # per process, after one to warm up; fewer once they have taken ten seconds
-    rounds: int = 3  # processes per contender
     memory_targets: dict[str, float] = field(
         default_factory=dict
     )  # likewise, for peak memory under the limit
+
+    @property
+    def rounds(self):
+        """Processes per contender."""
+        return 3 if self.suite == "main" else 1
 
 
 MIXED = Table(5_000_000, 12, 4)
@@ -75,7 +79,7 @@ WIDE = [
 
 # Ten times the rows must finish under a limit.
 LARGE = [
-    Job(name, replace(table, rows=10 * table.rows), {}, "large", "1GB", runs=1, rounds=1)
+    Job(name, replace(table, rows=10 * table.rows), {}, "large", "1GB", runs=1)
     for name, table in [
         ("stream", MIXED),
         ("table", MIXED),

@@ -27,10 +27,12 @@ def digest(result):
 
 
 def peak_bytes():
+    """Of this process or of any that it started."""
     status = Path("/proc/self/status")
-    if status.exists():  # on Linux, ru_maxrss would include the parent's peak
-        return 1024 * int(status.read_text().split("VmHWM:")[1].split()[0])
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    children = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    if status.exists():  # Linux counts kilobytes, and its ru_maxrss would include the parent's peak
+        return 1024 * max(int(status.read_text().split("VmHWM:")[1].split()[0]), children)
+    return max(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, children)
 
 
 def main(name, database, runs, memory_limit):
