@@ -326,13 +326,9 @@ def bins_polars(con):
 def bins_qcut(con):
     import polars as pl
 
-    return (
-        con.table("t")
-        .pl()
-        .select(pl.all().qcut(10, labels=list("0123456789")).to_physical())
-        .to_arrow()
-        .to_batches()
-    )
+    labels = list("0123456789")
+    bins = pl.all().qcut(10, labels=labels).cast(pl.Enum(labels)).to_physical()
+    return con.table("t").pl().select(bins).to_arrow().to_batches()
 
 
 def bins_sklearn(con):
