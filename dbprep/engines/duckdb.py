@@ -74,7 +74,7 @@ class DuckDB:
         if self._file is None or self._file.format == "parquet":
             return types, []
         if self._file.format == "json":
-            duckdb_text.refuse_mixed_json(types, labels)
+            duckdb_text.check_json(self.layout, labels, self.fetch)
             return types, []
         detected = _types(self.relation(statement("detect_csv", self._file.pattern, MARKERS)))
         first_line = self.relation(statement("csv_first_line", self._file.pattern)).columns

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from dbprep.engines.base import Layout
 from dbprep.engines.duckdb_sources import statement
 from dbprep.engines.locations import File
 from dbprep.errors import DataError, SourceError
 from dbprep.names import Index
 from dbprep.schema import MARKERS
-from dbprep.types import BOOLEAN, VARCHAR, SqlType
+from dbprep.types import BOOLEAN, DOUBLE, VARCHAR, SqlType
+
+Fetch = Callable[[str], list[tuple[Any, ...]]]
 
 
 def refuse_ragged_csv(file: File, names: Sequence[str]) -> None:
@@ -26,7 +29,7 @@ def interpret_csv(
     detected: Mapping[str, SqlType],
     labels: Sequence[str],
     declared: Sequence[str],
-    fetch: Callable[[str], list[tuple[Any, ...]]],
+    fetch: Fetch,
 ) -> tuple[dict[str, SqlType], list[str]]:
     """The columns' types, and the markers that the file uses among its numbers and dates."""
     if list(names) != list(detected):
@@ -54,9 +57,11 @@ def interpret_csv(
     return types, [marker for marker in MARKERS if marker in (used or ())]
 
 
-def refuse_mixed_json(types: Mapping[str, SqlType], labels: Sequence[str]) -> None:
+def check_json(layout: Layout, labels: Sequence[str], fetch: Fetch) -> None:
     is_label = Index(labels).get
-    for name, type in types.items():
+    for name, type in (layout.types or {}).items():
         if type.name == "JSON" and not is_label(name):
             remedy = "Give it one type, or convert it in a query, or make it a carried column."
             raise DataError("its values are of several types, or all null", remedy, column=name)
+        if type == DOUBLE and is_label(name) and fetch(statement("beyond_exact_doubles", layout.sql, name)):
+            raise DataError("its numbers are too long to read exactly", "Write them as strings.", column=name)

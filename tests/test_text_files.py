@@ -162,3 +162,8 @@ def test_a_name_with_brackets_is_not_a_glob(csv):
 def test_json_of_mixed_types_is_an_error(csv):
     with pytest.raises(dp.DataError, match=r"column 'x'.*several types"):
         read(csv('{"x": 1.5}\n{"x": "n/a"}', "data.json"))
+
+
+def test_a_json_key_that_would_lose_digits_is_an_error(csv):
+    with pytest.raises(dp.DataError, match=r"column 'k'.*too long"):
+        read(csv('{"k": 18446744073709551617}', "data.json"), key="k")
