@@ -1,14 +1,15 @@
 """A pipeline after it is fitted."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from dbprep import storage
-from dbprep.engines import Engine, Layout, WriteMode, open_source, relation_of, standalone_layout
+from dbprep.engines import Engine, Layout, Origin, WriteMode, open_source, relation_of, standalone_layout
 from dbprep.errors import FittedFileError, ParameterError, in_step, suggest
-from dbprep.parameters import checked
+from dbprep.inverse import restored_columns
+from dbprep.parameters import Names, as_tuple, checked
 from dbprep.schema import Schema
 from dbprep.scoring import check_source
 from dbprep.sql import composer
@@ -23,30 +24,34 @@ if TYPE_CHECKING:
 _ANY_SOURCE = Layout("")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FittedStep:
     name: str
     step: Step[Any]
     columns: list[str]
-    state: Any  # None if there are no columns
+    state: Any
+
+    @property
+    def is_idle(self) -> bool:
+        return self.step.needs_columns and not self.columns
 
     def inputs(self, table: Table) -> Inputs:
-        return self.step.inputs(table, table.named(self.columns))
+        return self.step.inputs(table, table.named(self.columns), self.name)
 
     def apply(self, table: Table, max_columns: int) -> Table:
-        if not self.columns:
+        if self.is_idle:
             return table
         with in_step(self.name):
-            inputs = self.inputs(table)
-            outputs = self.step.outputs(self.state, inputs)
-            label = Label(self.name, self.step.summary)
-            return table.after(label, inputs.columns, outputs, keep=self.step.keep, limit=max_columns)
+            step, inputs = self.step, self.inputs(table)
+            leaving, outputs = step.replaced(self.state, inputs), step.outputs(self.state, inputs)
+            return table.after(Label(self.name, step.summary), leaving, outputs, max_columns)
 
 
 class FittedPipeline:
     """What a pipeline learned, ready to apply. It never changes, and holds no connection and no rows.
 
     The methods that give output leave the target out, unless `training` or `include_target` is true.
+    With `training`, the rows are treated as those that the pipeline learned from, and are cross-fitted.
     """
 
     def __init__(
@@ -54,11 +59,14 @@ class FittedPipeline:
         pipeline: "Pipeline",
         schema: Schema,
         steps: Sequence[FittedStep],
+        origin: Origin,
         built: tuple[Layout, Table] | None = None,
     ) -> None:
         self._pipeline = pipeline
         self._schema = schema
         self._steps = tuple(steps)
+        self._differing = [each.name for each in steps if not each.is_idle and each.step.differs_in_training]
+        self._origin = origin if self._differing else Origin()
         # The last table built. The next source usually has the same columns.
         self._built = built or (_ANY_SOURCE, self._tables(_ANY_SOURCE)[-1])
 
@@ -76,7 +84,7 @@ class FittedPipeline:
     ) -> Any:
         """The output for a source, as a lazy DuckDB relation."""
         engine = open_source(source, con)
-        return engine.relation(self.query(engine, with_target=_wants_target(training, include_target)))
+        return engine.relation(self._query(engine, training, include_target))
 
     def write(
         self,
@@ -91,9 +99,7 @@ class FittedPipeline:
         """Write the output to a table, or to a .parquet or .csv file. Only `mode="replace"` overwrites."""
         engine = open_source(source, con)
         engine.check_destination(destination, checked("mode", mode, WriteMode))
-        engine.write(
-            self.query(engine, with_target=_wants_target(training, include_target)), destination, mode
-        )
+        engine.write(self._query(engine, training, include_target), destination, mode)
 
     def sql(
         self,
@@ -105,17 +111,26 @@ class FittedPipeline:
         include_target: bool = False,
     ) -> str:
         """One standalone SELECT of the output. With `con`, the source is checked first, as in `transform`."""
-        layout, with_target = standalone_layout(source), _wants_target(training, include_target)
-        dialect = checked("dialect", dialect, Dialect)
+        layout, dialect = standalone_layout(source), checked("dialect", dialect, Dialect)
         if con is not None:
-            return self.query(open_source(source, con), with_target=with_target)
-        return composer.select(layout.sql, self._outputs(layout, with_target), dialect)
+            return self._query(open_source(source, con), training, include_target)
+        outputs = self._outputs(layout, Origin(source), training, include_target)
+        return composer.select(layout.sql, outputs, dialect)
 
-    def query(self, engine: Engine, *, with_target: bool) -> str:
-        """The SELECT for a source that is opened already, once the source has passed its checks."""
-        outputs = self._outputs(engine.layout, with_target)
-        check_source(engine, outputs.values())
+    def training_query(self, engine: Engine) -> str:
+        """The SELECT of the training output, for the source that fit has just checked."""
+        outputs = self._outputs(engine.layout, engine.origin, True, True)
         return composer.select(engine.layout.sql, outputs, engine.dialect)
+
+    def inverse(self, source: Any, *, con: Any = None, skip: str | Sequence[str] = ()) -> Any:
+        """The input columns behind a source that holds output columns, as a lazy DuckDB relation.
+
+        A step that cannot be undone is an error, unless it is named in `skip`.
+        """
+        skipped = [self._step(name).name for name in as_tuple(checked("skip", skip, Names))]
+        engine = open_source(source, con)
+        columns = restored_columns(self._steps, self._tables(_ANY_SOURCE), engine.layout, skipped)
+        return engine.relation(_checked_query(engine, columns))
 
     def learned(self, name: str | None = None) -> Any:
         """What the named step learned, as a DuckDB relation. Without a name, an overview of the steps."""
@@ -133,11 +148,10 @@ class FittedPipeline:
                 for each, before, after in zip(self._steps, tables, tables[1:], strict=False)
             ]
             return relation_of(overview, empty="step")
-        for each, before in zip(self._steps, tables, strict=False):
-            if each.name == name:
-                rows = each.step.learned(each.state, each.inputs(before)) if each.columns else ()
-                return relation_of(list(rows), empty="column")
-        raise ParameterError(f"there is no step called {name!r}", suggest(name, self._pipeline.steps))
+        each = self._step(name)
+        before = tables[self._steps.index(each)]
+        rows = () if each.is_idle else each.step.learned(each.state, each.inputs(before))
+        return relation_of(list(rows), empty="column")
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a JSON file for `dbprep.load`, in place of any file at that path."""
@@ -145,19 +159,20 @@ class FittedPipeline:
 
     @classmethod
     def restored(cls, pipeline: "Pipeline", saved: storage.Saved) -> "FittedPipeline":
-        steps = [
-            FittedStep(name, step, each.columns, each.state_as(step.state_type()))
-            for (name, step), each in zip(pipeline.steps.items(), saved.steps, strict=True)
-        ]
-        fitted = cls(pipeline, saved.input, steps)
+        steps = []
+        for (name, step), stored in zip(pipeline.steps.items(), saved.steps, strict=True):
+            each = FittedStep(name, step, stored.columns, None)
+            steps.append(each if each.is_idle else replace(each, state=stored.state_as(step.state_type())))
+        fitted = cls(pipeline, saved.input, steps, Origin(mark=saved.fitted_on))
         if fitted.columns != saved.output:
             raise FittedFileError("its steps do not give the output columns that it lists")
-        fitted.sql("t")  # a state that cannot become SQL is refused now, not at its first use
+        for training in (True, False):  # a state that cannot become SQL is refused now, not at its first use
+            fitted.sql("t", training=training)
         return fitted
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Lets it go to worker processes."""
-        return FittedPipeline, (self._pipeline, self._schema, self._steps)
+        return FittedPipeline, (self._pipeline, self._schema, self._steps, self._origin)
 
     def __repr__(self) -> str:
         lines = [
@@ -168,27 +183,47 @@ class FittedPipeline:
 
     def _saved(self) -> storage.Saved:
         steps = [storage.SavedStep(each.name, each.columns, each.state) for each in self._steps]
-        return storage.Saved(self._pipeline.to_plain(defaults=True), self._schema, steps, self.columns)
+        return storage.Saved(
+            self._pipeline.to_plain(defaults=True), self._schema, steps, self.columns, self._origin.mark
+        )
 
-    def _tables(self, layout: Layout) -> list[Table]:
+    def _step(self, name: str) -> FittedStep:
+        for each in self._steps:
+            if each.name == name:
+                return each
+        raise ParameterError(f"there is no step called {name!r}", suggest(name, self._pipeline.steps))
+
+    def _tables(self, layout: Layout, training: bool = False) -> list[Table]:
         """The table before the first step, and after each."""
-        tables = [Table.read(self._schema, layout)]
+        tables = [Table.read(self._schema, layout, training=training)]
         for step in self._steps:
             tables.append(step.apply(tables[-1], self._pipeline.settings.max_columns))
         return tables
 
-    def _outputs(self, layout: Layout, with_target: bool) -> Mapping[str, Column]:
+    def _query(self, engine: Engine, training: bool | None, include_target: bool) -> str:
+        return _checked_query(engine, self._outputs(engine.layout, engine.origin, training, include_target))
+
+    def _outputs(
+        self, layout: Layout, origin: Origin, training: bool | None, include_target: bool
+    ) -> Mapping[str, Column]:
+        if checked("training", training, bool | None) is None and self._origin.matches(origin):
+            raise ParameterError(
+                "this is the source that was fitted, and scoring it would leak its target into the features",
+                "Pass training=True for rows to train a model on, or training=False to score them anyway.",
+                step=self._differing[0],
+            )
+        with_target = checked("include_target", include_target, bool) or bool(training)
         last, table = self._built
-        if (layout.types, layout.is_text) != (last.types, last.is_text):
-            table = self._tables(layout)[-1]
+        suits_mode = table.training == bool(training) or not (self._differing or table.has_draws)
+        if not suits_mode or (layout.types, layout.is_text) != (last.types, last.is_text):
+            table = self._tables(layout, bool(training))[-1]
             self._built = (layout, table)
         return table.output(with_target=with_target)
 
 
-def _wants_target(training: bool | None, include_target: bool) -> bool:
-    return bool(checked("training", training, bool | None)) | bool(
-        checked("include_target", include_target, bool)
-    )
+def _checked_query(engine: Engine, outputs: Mapping[str, Column]) -> str:
+    check_source(engine, outputs.values())
+    return composer.select(engine.layout.sql, outputs, engine.dialect)
 
 
 def _listed(names: Sequence[str], most: int = 8) -> str:

@@ -21,6 +21,10 @@ class Index:
     def __init__(self, names: Iterable[str]) -> None:
         self._names = {fold(name): name for name in names}
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._names.values())
+
     def get(self, name: str) -> str | None:
         return self._names.get(fold(name))
 
@@ -33,7 +37,7 @@ class Index:
 def slug(text: str) -> str:
     """Text reduced to what a name may hold without quotes."""
     if not all(map(_is_letter, text)):
-        text = re.sub(r"(?<!\w)-(?=\d|inf)", "_minus_", text)
+        text = re.sub(r"(?<![^\W_])-(?=\d|inf)", "_minus_", text)
         text = "".join(each if _is_letter(each) else _SIGNS.get(each, "_") for each in text)
         text = re.sub("_+", "_", text).strip("_")
     return text[:_LONGEST_SUFFIX] or "blank"

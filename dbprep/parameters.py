@@ -17,6 +17,8 @@ Count = Annotated[int, msgspec.Meta(ge=1, description="a whole number of at leas
 Share = Annotated[float, msgspec.Meta(gt=0, le=1, description="a share above 0 and at most 1")]
 Name = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]+\Z", description="a name")]
 Names = Name | Sequence[Name]
+Positive = Annotated[float, msgspec.Meta(gt=0, description="a number above 0")]
+Probability = Annotated[float, msgspec.Meta(ge=0, le=1, description="a share from 0 to 1")]
 
 _WORDS = {
     bool: "True or False",
@@ -45,9 +47,12 @@ class Declaration:
         dataclasses.dataclass(frozen=True, repr=False, eq=False)(cls)
         cls._fields = {f.name: f for f in sorted(dataclasses.fields(cls), key=lambda f: f.kw_only is True)}
 
-    def __new__(cls, /, *_: Any, **options: Any) -> Self:
+    def __new__(cls, /, *arguments: Any, **options: Any) -> Self:
         for option in options.keys() - cls._fields.keys():
             raise ParameterError(f"{cls.__name__} has no option {option!r}", suggest(option, cls._fields))
+        for name, field in list(cls._fields.items())[len(arguments) :]:
+            if field.default is dataclasses.MISSING and name not in options:
+                raise ParameterError(f"{cls.__name__} needs {name}")
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
@@ -62,6 +67,12 @@ class Declaration:
     def validate(self) -> None:
         """Refuse parameters that are valid one by one but not together."""
 
+    def refuse_unless(self, applies: bool, condition: str, *options: str) -> None:
+        """An option that would have no effect is a mistake."""
+        for option in options:
+            if not applies and getattr(self, option) != self._fields[option].default:
+                raise ParameterError(f"{type(self).__name__}: {option} needs {condition}")
+
     def options(self) -> dict[str, Any]:
         """The parameters that differ from their defaults."""
         values = ((field, getattr(self, name)) for name, field in self._fields.items())
@@ -75,7 +86,9 @@ class Declaration:
         """The parameters as Python source."""
         fields = self._fields
         return [
-            repr(value) if fields[name].metadata.get("leads") else f"{name}={plain(value)!r}"
+            repr(value if hasattr(value, "to_plain") else plain(value))
+            if fields[name].metadata.get("leads")
+            else f"{name}={plain(value)!r}"
             for name, value in self.options().items()
         ]
 
@@ -104,6 +117,8 @@ def plain(value: Any) -> Any:
         return plain(value.tolist())
     if isinstance(value, Mapping):
         return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(plain, value), key=repr)
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
@@ -143,7 +158,7 @@ def _describe(annotation: Any) -> str:
     if origin is Annotated:
         return str(parts[1].description)
     if origin is Literal:
-        return f"one of {', '.join(map(repr, parts))}"
+        return f"{'one of ' if parts[1:] else ''}{', '.join(map(repr, parts))}"
     if origin in (Union, UnionType):
         return ", or ".join(map(_describe, parts))
     if origin is Mapping:

@@ -13,7 +13,6 @@ from dbprep.fitted import FittedPipeline, FittedStep
 from dbprep.names import Namer
 from dbprep.parameters import shown
 from dbprep.schema import MARKERS, Field, KindName, Schema, Settings, infer_fields
-from dbprep.selectors import as_selector
 from dbprep.sql import composer
 from dbprep.statistics import Data
 from dbprep.step import Step, step_from_plain
@@ -66,7 +65,7 @@ class Pipeline:
     def fit_transform(self, source: Any, *, con: Any = None) -> Any:
         """Fit, and return the source's training output as a lazy relation."""
         engine = open_source(source, con)
-        return engine.relation(self.fit_opened(engine).query(engine, with_target=True))
+        return engine.relation(self.fit_opened(engine).training_query(engine))
 
     def fit_opened(self, engine: Engine) -> FittedPipeline:
         """`fit`, for a caller that has opened the source already."""
@@ -78,24 +77,29 @@ class Pipeline:
                 engine = stack.enter_context(
                     engine.staged(composer.select(engine.layout.sql, columns, engine.dialect))
                 )
-            table = source = Table.read(schema, engine.layout)
+            table = Table.read(schema, engine.layout, training=True)
             data = Data(engine, self._settings, table.target)
             if not data.rows:
                 raise DataError("the source has no rows to learn from")
+            data.verify(table.columns.values())
             grouping = [name for step in self._steps.values() for name in step.group_names]
             fitted = []
             for name, step in self._steps.items():
                 with in_step(name):
-                    inputs = step.inputs(table, table.select(as_selector(step.columns), grouping))
-                    state = step.fit(data, inputs) if inputs.columns else None
-                    fitted.append(FittedStep(name, step, [column.name for column in inputs.columns], state))
+                    inputs = step.inputs(table, step.choose(table, grouping), name)
+                    each = FittedStep(name, step, [column.name for column in inputs.columns], None)
+                    fitted.append(each if each.is_idle else replace(each, state=step.fit(data, inputs)))
                     table = fitted[-1].apply(table, self._settings.max_columns)
+                    data.verify(table.columns.values())
+                    data.follow_target(table.target)
         if not table.output(with_target=False):
             raise ColumnError("the output would have no columns", "Fit on a source that has features.")
         fields = [
-            _with_markers(field, data.known_values(source.columns[field.name])) for field in schema.fields
+            _with_markers(field, data.known_values(table.source[field.name])) for field in schema.fields
         ]
-        return FittedPipeline(self, replace(schema, fields=fields), fitted, built=(engine.layout, table))
+        return FittedPipeline(
+            self, replace(schema, fields=fields), fitted, engine.origin, built=(engine.layout, table)
+        )
 
     @classmethod
     def from_yaml(cls, source: str | PathLike[str]) -> "Pipeline":
@@ -141,7 +145,7 @@ def load(path: str | PathLike[str]) -> FittedPipeline:
         return FittedPipeline.restored(Pipeline.from_plain(saved.recipe), saved)
 
 
-def _with_markers(field: Field, values: Collection[Value] | None) -> Field:
+def _with_markers(field: Field, values: Collection[Value | None] | None) -> Field:
     if values is None or sql_type(field.type).family is not Family.TEXT:
         return field
     return replace(field, markers_seen=[marker for marker in MARKERS if marker in values])

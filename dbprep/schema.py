@@ -91,13 +91,13 @@ def infer_fields(types: Mapping[str, SqlType], settings: Settings) -> list[Field
     kinds = {index.find(name): Kind(kind) for name, kind in (settings.kinds or {}).items()}
     fields = []
     for name, found in types.items():
-        kind = kinds.get(name) or _natural_kind(found)
+        kind = kinds.get(name) or natural_kind(found)
         held = _type_for(name, found, kind) if name in kinds else found
         fields.append(Field(name, held.name, kind, roles.get(name, Role.FEATURE), held != found))
     return fields
 
 
-def _natural_kind(type: SqlType) -> Kind:
+def natural_kind(type: SqlType) -> Kind:
     if type.is_number:
         return Kind.NUMERIC
     if type.is_temporal:
@@ -107,7 +107,7 @@ def _natural_kind(type: SqlType) -> Kind:
 
 def _type_for(name: str, type: SqlType, kind: Kind) -> SqlType:
     """The type in which a column is read once the user has declared its kind."""
-    if kind is _natural_kind(type) or (kind is Kind.CATEGORICAL and type.is_scalar):
+    if kind is natural_kind(type) or (kind is Kind.CATEGORICAL and type.is_scalar):
         return type
     if kind is Kind.TEXT and type.is_scalar:
         return VARCHAR

@@ -1,4 +1,4 @@
-"""Checks of a source before a fitted pipeline is applied to it."""
+"""Checks of a source before its columns are computed."""
 
 from collections.abc import Iterable, Sequence
 from itertools import compress
@@ -14,7 +14,7 @@ from dbprep.types import VARCHAR
 def check_source(engine: Engine, outputs: Iterable[Column]) -> None:
     needed = lineage(outputs)
     _check_columns(engine, [column.origin.name for column in needed if isinstance(column.origin, Input)])
-    _check_values(engine, [column.check for column in needed if column.check])
+    check_values(engine, [column.check for column in needed if column.check])
 
 
 def _check_columns(engine: Engine, needed: Sequence[str]) -> None:
@@ -32,7 +32,7 @@ def _check_columns(engine: Engine, needed: Sequence[str]) -> None:
         )
 
 
-def _check_values(engine: Engine, checks: Sequence[Check]) -> None:
+def check_values(engine: Engine, checks: Sequence[Check]) -> None:
     """The query would fail on such a value anyway, but late, and taking any open transaction with it."""
     while checks:
         # A check that reads what another one guards must wait for it.

@@ -8,12 +8,15 @@ from functools import reduce
 from operator import and_, or_
 from typing import Any, TypeAlias
 
-from dbprep.errors import ParameterError, suggest
+from dbprep.errors import ColumnError, ParameterError, suggest
 from dbprep.names import Index
 from dbprep.parameters import Names, as_tuple, checked, shown
 from dbprep.schema import Kind, KindName
 
 Columns: TypeAlias = "str | Sequence[str] | Selector"
+
+_RANGE = r"\s*(?:first|last|\d{1,9})\s*(?:-\s*(?:first|last|\d{1,9})\s*)?"
+_POSITIONS = re.compile(rf"{_RANGE}(?:,{_RANGE})*")
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,13 @@ class _Named(Selector):
     names: tuple[str, ...]
 
     def select(self, candidates: Candidates) -> list[str]:
-        return list(dict.fromkeys(map(candidates.named.find, self.names)))
+        found = []
+        for name in self.names:
+            is_range = (
+                candidates.named.get(name) is None and _POSITIONS.fullmatch(name) and set(name) & {"-", ","}
+            )
+            found += _Positions(name).select(candidates) if is_range else [candidates.named.find(name)]
+        return list(dict.fromkeys(found))
 
     def to_plain(self) -> Any:
         return list(self.names)
@@ -95,6 +104,30 @@ class _Matching(Selector):
 
     def __repr__(self) -> str:
         return f"matches({self.pattern.pattern!r})"
+
+
+@dataclass(frozen=True, repr=False)
+class _Positions(Selector):
+    ranges: str
+
+    def select(self, candidates: Candidates) -> list[str]:
+        names, found = candidates.named.names, []
+        words = {"first": 1, "last": len(names)}
+        for part in self.ranges.split(","):
+            ends = [words.get(end.strip()) or int(end) for end in part.split("-")]
+            if not 1 <= ends[0] <= ends[-1] <= len(names):
+                problem = (
+                    f"the positions {part.strip()!r} do not rise within the table's {len(names)} columns"
+                )
+                raise ColumnError(problem, "Count the columns from 1, as the steps before have left them.")
+            found += names[ends[0] - 1 : ends[-1]]
+        return [name for name in dict.fromkeys(found) if name in candidates.kinds]
+
+    def to_plain(self) -> Any:
+        return {"positions": self.ranges}
+
+    def __repr__(self) -> str:
+        return f"positions({self.ranges!r})"
 
 
 @dataclass(frozen=True, repr=False)
@@ -164,6 +197,14 @@ def matches(regex: str) -> Selector:
         raise ParameterError(f"{regex!r} is not a regular expression: {error}") from None
 
 
+def positions(ranges: str | int) -> Selector:
+    """Features by their place among all columns, counted from 1, as in "first-3,5,9-last"."""
+    text = str(checked("positions", ranges, str | int))
+    if not _POSITIONS.fullmatch(text):
+        raise ParameterError(f"{ranges!r} is not a list of positions", 'Write it as "first-3,5,9-last".')
+    return _Positions(text)
+
+
 def as_selector(columns: Any) -> Selector:
     """A selector from itself, from names, or from its form in a recipe."""
     if isinstance(columns, Selector):
@@ -185,6 +226,8 @@ def _from_mapping(form: Mapping[str, Any]) -> Selector:
                 parts.append(_OfKind(Kind(checked("kind", value, KindName))))
             case "matches", _:
                 parts.append(matches(value))
+            case "positions", _:
+                parts.append(positions(value))
             case "everything", True:
                 parts.append(everything())
             case "any_of" | "all_of", [_, *_]:
@@ -192,7 +235,7 @@ def _from_mapping(form: Mapping[str, Any]) -> Selector:
             case "except", _:
                 pass
             case _:
-                keys = ["kind", "matches", "everything", "any_of", "all_of", "except"]
+                keys = ["kind", "matches", "positions", "everything", "any_of", "all_of", "except"]
                 remedy = "" if key in keys else suggest(key, keys)
                 raise ParameterError(f"{shown({key: value})} is not a selector", remedy)
     chosen: Selector = reduce(and_, parts) if parts else everything()

@@ -7,23 +7,46 @@ from dataclasses import field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
 
 from dbprep.errors import ColumnError, DataError, ParameterError, suggest
+from dbprep.names import Index
 from dbprep.parameters import Declaration, Name, as_tuple, shown
 from dbprep.schema import Kind
 from dbprep.selectors import Columns, Selector, as_selector, everything
 from dbprep.sql.columns import Column
+from dbprep.sql.draws import Dice
 from dbprep.statistics import Data
 from dbprep.table import Output, Table
 from dbprep.types import Family
 
 State = TypeVar("State")
+T = TypeVar("T")
 Row = dict[str, Any]
+# By the name of each input, the outputs that stand beside or in place of it.
+Made = Mapping[str, Sequence[Column]]
+Restored = Iterable[tuple[str, Column]]
 
 STEP_TYPES: dict[str, type["Step[Any]"]] = {}
 
 
 class Inputs(NamedTuple):
+    """A step's columns and groups, in the table before it."""
+
     columns: Sequence[Column]
     by: Sequence[Column]
+    table: Table
+    step: str
+
+    def dice(self, seed: int, purpose: str, column: str = "") -> Dice:
+        """Random draws for each row, independent of those with any other arguments."""
+        return Dice([seed, purpose, self.step, column], self.table.row_identity)
+
+    def per_column(self, option: str, given: Mapping[str, T]) -> dict[str, T]:
+        """An option that is given by column name, under the columns' own spelling."""
+        index = Index(column.name for column in self.columns)
+        try:
+            return {index.find(name): value for name, value in given.items()}
+        except ColumnError as error:
+            error.problem = f"it has {option}, but is not among the step's columns"
+            raise
 
 
 def columns_or(default: Selector) -> Any:
@@ -34,24 +57,30 @@ def columns_or(default: Selector) -> Any:
 class Step(Declaration, ABC, Generic[State]):
     """A frozen declaration of parameters. Fitting it gives a `State` made of dataclasses and plain values."""
 
-    columns: Columns = columns_or(everything())
     name: Name | None = field(default=None, kw_only=True)
-    keep: bool = field(default=False, kw_only=True)
 
     type_name: ClassVar[str]  # in recipes
     summary: ClassVar[str]  # in the SQL's comments
-    accepts: ClassVar[tuple[Kind, ...]]
+    accepts: ClassVar[tuple[Kind, ...]] = tuple(Kind)
+    needs_columns: ClassVar[bool] = True  # whether it does nothing when it has chosen none
+    keeps_units: ClassVar[bool] = False  # whether `inverse` may let its first output stand for an input
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.type_name = re.sub(r"(?<=[a-z\d])(?=[A-Z])", "_", cls.__name__).lower()
+        if not hasattr(cls, "summary"):  # a base of other steps
+            return
         if STEP_TYPES.get(cls.type_name, cls).__module__ != cls.__module__:
             raise ParameterError(f"there already is a step called {cls.type_name}", "Rename the class.")
         STEP_TYPES[cls.type_name] = cls
 
     @abstractmethod
+    def choose(self, table: Table, grouping: Sequence[str]) -> list[Column]:
+        """The step's input columns. `grouping` names those by which any step groups."""
+
+    @abstractmethod
     def fit(self, data: Data, inputs: Inputs) -> State:
-        """Learn from the data. There is at least one input column."""
+        """Learn from the data."""
 
     @abstractmethod
     def outputs(self, state: State, inputs: Inputs) -> Iterable[Output]:
@@ -60,6 +89,19 @@ class Step(Declaration, ABC, Generic[State]):
     @abstractmethod
     def learned(self, state: State, inputs: Inputs) -> Iterable[Row]:
         """The state as the rows of a table for people."""
+
+    def replaced(self, state: State, inputs: Inputs) -> Sequence[Column]:
+        """The columns that leave the table."""
+        return inputs.columns
+
+    def inverse(self, state: State, inputs: Inputs, made: Made) -> Restored:
+        """Each input that the outputs give back, under its name."""
+        return ()
+
+    @property
+    def differs_in_training(self) -> bool:
+        """Whether `outputs` depends on `inputs.table.training`."""
+        return False
 
     @classmethod
     def state_type(cls) -> Any:
@@ -70,13 +112,10 @@ class Step(Declaration, ABC, Generic[State]):
     def group_names(self) -> tuple[str, ...]:
         return as_tuple(getattr(self, "by", None))
 
-    def inputs(self, table: Table, columns: Sequence[Column]) -> Inputs:
+    def inputs(self, table: Table, columns: Sequence[Column], name: str) -> Inputs:
         """The columns and groups in a table, if this step can take them."""
-        by = list(dict.fromkeys(table.named(self.group_names)))
+        by = list(dict.fromkeys(table.readable(self.group_names)))
         for column in by:
-            if column is table.target:
-                problem = "grouping by the target would leak it into the features"
-                raise ColumnError(problem, "Group by another column.", column=column.name)
             if column in columns or not column.type.is_scalar:
                 problem = (
                     "it is one of the step's own columns" if column in columns else f"it is a {column.type}"
@@ -89,7 +128,35 @@ class Step(Declaration, ABC, Generic[State]):
                     f"Select columns with {self.accepts[0]}(), or declare this one's kind with kinds=.",
                     column=column.name,
                 )
-        return Inputs(columns, by)
+        return Inputs(columns, by, table, name)
+
+
+class SelectingStep(Step[State]):
+    """A step whose first parameter selects features."""
+
+    columns: Columns = columns_or(everything())
+
+    def choose(self, table: Table, grouping: Sequence[str]) -> list[Column]:
+        return table.select(as_selector(self.columns), grouping)
+
+
+class Transform(SelectingStep[State]):
+    """A step that makes new columns from those selected, in their place or beside them."""
+
+    keep: bool = field(default=False, kw_only=True)
+
+    def replaced(self, state: State, inputs: Inputs) -> Sequence[Column]:
+        return () if self.keep else inputs.columns
+
+
+class Stateless(Step[None]):
+    """A step that learns nothing from the data."""
+
+    def fit(self, data: Data, inputs: Inputs) -> None:
+        return None
+
+    def learned(self, state: None, inputs: Inputs) -> Iterable[Row]:
+        return ({"column": column.name} for column in inputs.columns)
 
 
 def step_from_plain(form: Any) -> Step[Any]:

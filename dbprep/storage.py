@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from dbprep.engines import Mark
 from dbprep.errors import DbprepError, FittedFileError
 from dbprep.files import draft_of
 from dbprep.schema import Schema
@@ -25,7 +26,7 @@ class SavedStep:
     state: Any
 
     def state_as(self, type: Any) -> Any:
-        return msgspec.convert(self.state, type) if self.columns else None
+        return msgspec.convert(self.state, type)
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Saved:
     input: Schema
     steps: list[SavedStep]
     output: list[str]
+    fitted_on: Mark = field(default_factory=Mark)  # only if training rows are treated differently
 
 
 def write(saved: Saved, path: str | PathLike[str]) -> None:
@@ -83,7 +85,15 @@ def _formatted(value: Any, margin: str) -> str:
         if not is_nested or len(margin + flat) <= _LINE:
             return flat
     inner = margin + "  "
-    if isinstance(value, dict):
+    if (
+        not isinstance(value, dict)
+        and len(value) >= _LINE
+        and not {dict, list, tuple} & set(map(type, value))
+    ):
+        # A long list of plain values goes out in one call, since it may have millions.
+        items = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(f",\n{inner}", ": "))
+        lines, ends = [items[1:-1]], "[]"
+    elif isinstance(value, dict):
         lines, ends = (
             [f"{_formatted(k, inner)}: {_formatted(item, inner)}" for k, item in value.items()],
             "{}",

@@ -1,7 +1,7 @@
 """The named columns between two steps, from the source to the output."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -11,13 +11,13 @@ from dbprep.errors import ColumnError, LimitError
 from dbprep.names import Index, Namer, slug
 from dbprep.schema import Field, Role, Schema
 from dbprep.selectors import Candidates, Selector
-from dbprep.sql import views
-from dbprep.sql.columns import Column, Label, formula, source_column
+from dbprep.sql import draws, views
+from dbprep.sql.columns import Column, Input, Label, formula, lineage, source_column
 from dbprep.types import UNKNOWN, VARCHAR, Family, sql_type
 
 
 class Output(NamedTuple):
-    """A column that a step makes, and the input beside which it goes.
+    """A column that a step makes, and the column beside which it goes.
 
     It is called `<input>_<suffix>`. One that is `"in_place"` takes the input's own name unless the input
     is kept, and a `"standalone"` one is called by its suffix alone.
@@ -33,20 +33,25 @@ class Output(NamedTuple):
 class Table:
     columns: Mapping[str, Column]
     roles: Mapping[str, Role]  # of the columns that are not features
+    source: Mapping[str, Column]  # the columns before the first step
+    training: bool = False  # whether the rows are those that the pipeline learns from
+    made: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the last step's outputs, by input
+    _identities: dict[tuple[Column, ...], Column] = field(default_factory=dict)  # shared by all steps
 
     @classmethod
-    def read(cls, schema: Schema, layout: Layout) -> "Table":
+    def read(cls, schema: Schema, layout: Layout, *, training: bool = False) -> "Table":
         """A source's columns as the schema wants them."""
         index = Index(layout.types or ())
         columns = {}
-        for field in schema.fields:
-            name = index.get(field.name)
+        for each in schema.fields:
+            name = index.get(each.name)
             found = layout.types[name] if layout.types and name else VARCHAR if layout.is_text else UNKNOWN
-            raw = source_column(name or field.name, found, field.kind)
+            raw = source_column(name or each.name, found, each.kind)
             if layout.is_text:
-                raw = _without_markers(raw, schema.markers_of(field))
-            columns[field.name] = _conformed(raw, field)
-        return cls(columns, {f.name: f.role for f in schema.fields if f.role is not Role.FEATURE})
+                raw = _without_markers(raw, schema.markers_of(each))
+            columns[each.name] = _conformed(raw, each)
+        roles = {each.name: each.role for each in schema.fields if each.role is not Role.FEATURE}
+        return cls(columns, roles, columns, training)
 
     @cached_property
     def index(self) -> Index:
@@ -56,30 +61,75 @@ class Table:
     def target(self) -> Column | None:
         return next((self.columns[name] for name, role in self.roles.items() if role is Role.TARGET), None)
 
+    @property
+    def features(self) -> list[Column]:
+        return [column for name, column in self.columns.items() if name not in self.roles]
+
+    @property
+    def has_draws(self) -> bool:
+        return bool(self._identities)
+
+    @cached_property
+    def row_identity(self) -> Column:
+        """Text that tells rows apart: the key or, without one, all of the source that is still in use."""
+        keys = tuple(self.source[name] for name, role in self.roles.items() if role is Role.KEY)
+        if keys:
+            return self._identities.setdefault(keys, draws.by_key(keys))
+        target = self.target and self.source[self.target.name]
+        used = Index(
+            each.origin.name for each in lineage(self.columns.values()) if isinstance(each.origin, Input)
+        )
+        content = tuple(each for name, each in self.source.items() if used.get(name) and each is not target)
+        tie_breakers = [views.category(target)] if target and self.training else []
+        return self._identities.setdefault(content, draws.by_content(content, tie_breakers))
+
     def output(self, *, with_target: bool) -> dict[str, Column]:
         target = self.target
         columns = {name: column for name, column in self.columns.items() if column is not target}
         return columns | {target.name: target} if with_target and target else columns
 
-    def select(self, selector: Selector, hidden: Iterable[str]) -> list[Column]:
-        """The features that a selector matches. Those `hidden` are chosen only by name."""
+    def match(self, selector: Selector, hidden: Iterable[str]) -> list[Column]:
+        """The columns that a selector matches. Those `hidden`, or with a role, are chosen only by name."""
         left_out = {*self.roles, *map(self.index.get, hidden)}
         kinds = {name: column.kind for name, column in self.columns.items() if name not in left_out}
-        names = selector.select(Candidates(kinds, self.index))
+        return self.named(selector.select(Candidates(kinds, self.index)))
+
+    def select(self, selector: Selector, hidden: Iterable[str]) -> list[Column]:
+        """Like `match`, for a step that may take features alone."""
+        columns = self.match(selector, hidden)
+        self.refuse_roles(columns)
+        return columns
+
+    def refuse_roles(self, columns: Iterable[Column]) -> None:
+        for name in (column.name for column in columns if column.name in self.roles):
+            problem = f"it has the role {self.roles[name]}, so it is not a feature"
+            raise ColumnError(problem, "Leave it out of the step, or take its role away.", column=name)
+
+    def refuse_taken(self, names: Iterable[str], leaving: Sequence[Column]) -> None:
+        """A name that the user chose is never numbered to make it fit."""
+        namer = Namer(self.columns.keys() - {column.name for column in leaving})
         for name in names:
-            if name in self.roles:
-                problem = f"it has the role {self.roles[name]}, so it is not a feature"
-                raise ColumnError(problem, "Leave it out of the step, or take its role away.", column=name)
-        return [self.columns[name] for name in names]
+            if not namer.claim_if_free(name):
+                raise ColumnError(
+                    "another column has this name", "Choose another, or drop that one first.", column=name
+                )
+
+    def readable(self, names: Iterable[str]) -> list[Column]:
+        """Columns that a step reads without changing them."""
+        columns = self.named(names)
+        if (target := self.target) and target in columns:
+            problem = "it is the target, which would leak into the features"
+            raise ColumnError(problem, "Use another column.", column=target.name)
+        return columns
 
     def named(self, names: Iterable[str]) -> list[Column]:
         return [self.columns[self.index.find(name)] for name in names]
 
     def after(
-        self, label: Label, inputs: Sequence[Column], outputs: Iterable[Output], *, keep: bool, limit: int
+        self, label: Label, leaving: Sequence[Column], outputs: Iterable[Output], limit: int
     ) -> "Table":
-        """The table with a step's outputs in place of its inputs, or beside them."""
-        replaced = set() if keep else {column.name for column in inputs}
+        """The table with a step's outputs, and without the columns that they replace."""
+        replaced = {column.name for column in leaving}
         room = limit - len(self.columns) + len(replaced)
         made = list(islice(outputs, max(room, len(replaced)) + 1))
         if len(made) > max(room, len(replaced)):
@@ -88,14 +138,21 @@ class Table:
                 "Make fewer columns, or raise the pipeline's max_columns.",
             )
         beside: dict[str, list[Column]] = {name: [] for name in self.columns}
+        own = set(self.columns.values())
         for output, name in zip(made, self._names(made, replaced), strict=True):
-            beside[output.input.name].append(_adopted(output.column, name, label))
+            column = output.column
+            if column not in own:
+                column = adopted(column, name, label)
+            elif column.name != name:
+                column = replace(column, name=name)
+            beside[output.input.name].append(column)
         columns = (
             column
             for name, old in self.columns.items()
             for column in (beside[name] if name in replaced else [old, *beside[name]])
         )
-        return replace(self, columns={column.name: column for column in columns})
+        names = {name: [new.name for new in each] for name, each in beside.items() if each}
+        return replace(self, columns={column.name: column for column in columns}, made=names)
 
     def _names(self, outputs: Sequence[Output], replaced: set[str]) -> list[str]:
         names = {
@@ -138,7 +195,7 @@ def _conformed(raw: Column, field: Field) -> Column:
     return replace(column, name=field.name, type=type, may_be_nan=may_be_nan, unconverted=raw)
 
 
-def _adopted(column: Column, name: str, label: Label) -> Column:
+def adopted(column: Column, name: str, label: Label) -> Column:
     """A step's output under its name, with all that was made for it labelled as the step's."""
     helper = Label(label.name, None)
     pending = list(column.origin.inputs)

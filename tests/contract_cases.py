@@ -10,23 +10,90 @@ import pyarrow as pa
 import dbprep as dp
 from dbprep.step import STEP_TYPES
 
+# The options without which a step has nothing to do.
+NEEDED = {
+    dp.Apply: {"function": "asinh"},
+    dp.Cast: {"columns": dp.numeric(), "to": "DOUBLE"},
+    dp.Clip: {"quantiles": (0.1, 0.9)},
+    dp.Derive: {"expressions": {"ratio": "normal / (1 + ties)", "next": "day + 1", "shout": "upper(few)"}},
+    dp.Drop: {"columns": dp.numeric()},
+    dp.DropUseless: {"missing": 0.1},
+    dp.Keep: {"columns": dp.temporal() | dp.numeric()},
+    dp.Recode: {"columns": dp.matches("^(few|many)"), "mapping": {"a": "b", "b": "a"}},
+    dp.Rename: {"names": {"ties": "skewed", "skewed": "ties", "few": "some"}},
+    dp.Thermometer: {"columns": dp.categorical() - dp.matches("^many")},
+}
+
 # Options that cannot be guessed from a step's declaration.
 EXTRA = [
     dp.Impute(dp.numeric(), strategy="median", by="few"),
     dp.Impute(dp.numeric(), strategy="mode", by="many"),
     dp.Impute(dp.numeric(), strategy="constant", value=0.5),
+    dp.Impute(strategy="draw", by="few", sample=50),
+    dp.Impute(strategy="draw", use_target=True),
+    dp.Impute(by="few", use_target=True),
     dp.MinMax(range=(-0.3, 0.1), clip=True),
     dp.Discretize(cuts=[-1, 0.5, 40]),
     dp.Discretize(bins=100),
+    dp.Discretize(bins=300, output="label"),
+    dp.Discretize(method="width", bins="auto"),
+    dp.Discretize("ties", method="distinct"),
+    dp.Discretize(method="mdl", candidates="distinct", max_bins=3, digits=2),
+    dp.Discretize(method="optimal", bins=4, monotone="auto", min_share=0.05, prebins=100),
+    dp.Discretize(method="optimal", criterion="mse", prebins=100),
+    dp.Discretize(method="optimal", criterion="error", prebins=100, output="woe"),
     dp.OneHot(min_count=12),
     dp.OneHot(max_categories=3),
     dp.OneHot("many", max_categories=3),
+    dp.Ordinal("flag", order=[True, False], unknown=-1),
+    dp.TargetEncode(smoothing=0, folds=2),
+    dp.Indicator(above=0.5),
+    dp.Indicator(["few", "flag"], values=["a", True]),
+    dp.GroupValues(groups=3),
+    dp.GroupValues(max_categories=100),
+    dp.Recode("ties", {0: 0.5, (1, 2): 3}),
+    dp.PowerTransform("skewed", "box-cox"),
+    dp.Clip(lower=0, upper=10),
+    dp.Clip(iqr=1.5),
+    dp.Clip(zscore=2),
+    dp.Apply("skewed", "log"),
+    dp.Apply(dp.numeric(), "x * x - 1"),
+    dp.Cast(["ties", "flag", "day"], "categorical"),
+    dp.Cast("ties", "VARCHAR"),
+    dp.DateParts(since="2020-06-01", holidays=["2020-12-25"]),
+    dp.Derive({"listed": "ties IN (1, 2, 3, 5, 8, 13)"}),
     dp.PCA(components=2),
     dp.PCA(variance=0.8, standardize=True),
 ]
+# Choices that the sample's values rule out; EXTRA has them on the columns that they suit.
+UNSUITABLE = [
+    dp.Discretize(method="distinct"),
+    dp.PowerTransform(method="box-cox"),
+    *(dp.Recode(**NEEDED[dp.Recode], others=others) for others in ("error", "missing")),
+]
 
-# The steps that fill or encode missing values. All others must leave them NULL.
-TAKE_CARE_OF_MISSING = (dp.Impute, dp.OneHot)
+# The steps that take names rather than a selector.
+NAMING = (dp.Derive, dp.Rename)
+# The steps that make no column.
+DROPPING = (dp.Drop, dp.DropUseless, dp.Keep)
+
+
+def takes_care_of_missing(step):
+    """Whether a step fills or encodes missing values. All others must leave them NULL."""
+    encoders = (dp.Impute, dp.OneHot, dp.CountEncode, dp.HashEncode, dp.TargetEncode)
+    return (
+        isinstance(step, encoders)
+        or getattr(step, "output", None) == "woe"
+        or bool(getattr(step, "groups", None))
+    )
+
+
+def basic(cls, **options):
+    return cls(**NEEDED.get(cls, {}) | options)
+
+
+def changed(step, **options):
+    return type(step)(**step.options() | options)
 
 
 def _choices(annotation):
@@ -39,21 +106,22 @@ def _choices(annotation):
 
 def _variants(step_type):
     """The defaults, then each flag, choice and grouping in turn."""
-    yield step_type()
+    yield basic(step_type)
     for field in fields(step_type):
         values = ["few", ["few", "flag"], "many"] if field.name == "by" else _choices(field.type)
         for value in values:
             if value != field.default:
                 with suppress(dp.ParameterError):  # it needs a second option, as in EXTRA
-                    yield step_type(**{field.name: value})
+                    yield basic(step_type, **{field.name: value})
 
 
 def _on_suitable_columns(step):
     """A choice may suit only some of the columns that the step takes by default, as a median does."""
-    try:
-        dp.Pipeline(step, **ROLES).fit(sample(50, gaps=False))
-    except dp.ColumnError:
-        return type(step)(**step.options() | {"columns": dp.numeric() | dp.temporal()})
+    for columns in [None, dp.numeric() | dp.temporal(), dp.categorical()]:
+        with suppress(dp.ColumnError):
+            narrowed = changed(step, columns=columns) if columns else step
+            dp.Pipeline(narrowed, **ROLES).fit(sample(50, gaps=False))
+            return narrowed
     return step
 
 
@@ -67,10 +135,11 @@ def sample(rows, seed=0, gaps=True):
     def holed(values):
         return pa.array(values, mask=(rng.random(rows) < 0.1) & gaps)
 
+    normal = rng.normal(size=rows)
     return pa.table(
         {
             "id": np.arange(rows) + 2**60,
-            "normal": holed(rng.normal(size=rows)),
+            "normal": holed(normal),
             "few": holed(rng.choice(["b", "a", "A", "c d"], rows, p=[0.5, 0.3, 0.19, 0.01])),
             "ties": holed(rng.poisson(2, rows).astype(np.int32)),
             "skewed": holed(rng.lognormal(3, 1, rows)),
@@ -78,10 +147,11 @@ def sample(rows, seed=0, gaps=True):
             "many": holed(np.char.add("g", (rng.permutation(rows) % 300).astype(str))),
             "day": holed(np.datetime64("2020-01-01") + rng.integers(0, 900, rows)),
             "note": holed(np.char.add("n", np.arange(rows).astype(str))),
-            "y": rng.integers(0, 2, rows),
+            "y": (normal + rng.normal(size=rows) > 0).astype(int),
         }
     )
 
 
 STEP_CLASSES = [cls for cls in STEP_TYPES.values() if cls.__module__.startswith("dbprep.")]
-STEPS = [_on_suitable_columns(step) for cls in STEP_CLASSES for step in _variants(cls)] + EXTRA
+VARIANTS = [step for cls in STEP_CLASSES for step in _variants(cls) if step not in UNSUITABLE]
+STEPS = [*map(_on_suitable_columns, VARIANTS), *EXTRA]

@@ -1,9 +1,11 @@
 """Short ways to fit and apply a pipeline, and to compare tables."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pytest
 
 import dbprep as dp
 from dbprep.engines import open_source
@@ -13,6 +15,11 @@ from dbprep.table import Table
 
 ROOT = Path(__file__).parent.parent
 NAN, INF = float("nan"), float("inf")
+
+WEKA = ROOT.parent / "shared" / "weka"
+needs_weka = pytest.mark.skipif(
+    not WEKA.is_dir(), reason="Weka's reference answers are not beside the checkout"
+)
 
 HOSTILE = [
     "rock 'n' roll",
@@ -45,6 +52,25 @@ def apply(fitted, **columns):
 
 def fit_apply(step, **columns):
     return apply(fit(step, **columns), **columns)
+
+
+def fit_y(step, settings=None, **columns):
+    """With the column y as the target."""
+    return fit(step, {"target": "y"} | (settings or {}), **columns)
+
+
+def train(fitted, **columns):
+    return fitted.transform(pa.table(columns), training=True).to_arrow_table().to_pydict()
+
+
+def learned(fitted):
+    """Of the last step."""
+    return fitted.learned(list(fitted.pipeline.steps)[-1]).to_arrow_table().to_pydict()
+
+
+def cuts_of(fitted, column="x"):
+    rows = fitted.learned("discretize").filter("bin IS NOT NULL").select('"column", upper').fetchall()
+    return [upper for name, upper in rows if name == column][:-1]
 
 
 def matrix(relation):
@@ -81,3 +107,9 @@ class Recording:
         if name not in ("sql", "execute"):
             return method
         return lambda query: self.queries.append(query) or method(query)
+
+
+def draw(*labels, key):
+    """The 53 bits of a keyed row's draw, as the rules define them."""
+    text = "".join(f"{len(str(label))}:{label}," for label in labels) + f":{key}"
+    return int.from_bytes(hashlib.md5(text.encode()).digest(), "little") >> 75

@@ -10,14 +10,35 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from contract_cases import ROLES, STEP_CLASSES, STEPS, TAKE_CARE_OF_MISSING, sample
+from contract_cases import (
+    DROPPING,
+    NAMING,
+    ROLES,
+    STEP_CLASSES,
+    STEPS,
+    basic,
+    changed,
+    sample,
+    takes_care_of_missing,
+)
 from helpers import HOSTILE, INF, NAN, ROOT, Recording, assert_same
 
 import dbprep as dp
 
 FLOATS = ["normal", "skewed"]
 every_step = pytest.mark.parametrize("step", STEPS, ids=repr)
-every_class = pytest.mark.parametrize("cls", STEP_CLASSES, ids=lambda cls: cls.__name__)
+
+
+def classes(*, but=()):
+    chosen = [cls for cls in STEP_CLASSES if cls not in but]
+    return pytest.mark.parametrize("cls", chosen, ids=lambda cls: cls.__name__)
+
+
+def steps_that(condition):
+    return pytest.mark.parametrize("step", list(filter(condition, STEPS)), ids=repr)
+
+
+every_class = classes()
 
 
 @cache
@@ -55,20 +76,50 @@ def with_columns(table, **columns):
     return table
 
 
+def naming(cls, name):
+    """A step of that one column."""
+    if cls in NAMING:
+        return dp.Derive({"new": f"{name} IS NULL"}) if cls is dp.Derive else dp.Rename({name: "new"})
+    return basic(cls, columns=name)
+
+
+@cache
+def is_supervised(step):
+    try:
+        dp.Pipeline(step, **ROLES | {"target": None}).fit(training(step).drop_columns("y"))
+    except dp.ParameterError as error:
+        assert "needs a target" in str(error) and error.step
+        return True
+    return False
+
+
+@cache
+def is_invertible(step):
+    try:
+        fitted(step).inverse(output(fitted(step), training(step)))
+    except dp.ParameterError as error:
+        assert (error.step, error.problem) == (step.type_name, "the step cannot be undone")
+        return False
+    return True
+
+
 def reads_floats(step):
-    return set(FLOATS) <= set(fitted(step).learned().select("inputs").fetchall()[0][0])
+    inputs = fitted(step).learned().select("inputs").fetchall()[0][0]
+    return set(FLOATS) <= set(inputs) and not isinstance(step, (*NAMING, dp.DropUseless))
 
 
 def made_by(step):
     (names,) = fitted(step).learned().select("outputs").fetchall()[0]
-    assert names
+    assert names or isinstance(step, DROPPING)
     return names
 
 
 @every_class
 def test_is_public_and_documented(cls):
     assert getattr(dp, cls.__name__) is cls
-    reference = (ROOT / "docs" / "steps.md").read_text().split(f"## {cls.__name__}\n")[1].split("\n## ")[0]
+    assert f"`{cls.__name__}`" in (ROOT / "docs" / "steps.md").read_text()
+    pages = "\n## ".join(page.read_text() for page in (ROOT / "docs" / "steps").glob("*.md"))
+    reference = pages.split(f"## {cls.__name__}\n")[1].split("\n## ")[0]
     for option in inspect.signature(cls).parameters.keys() - {"columns", "name", "keep"}:
         assert f"{option}:" in cls.__doc__
         assert f"`{option}`" in reference
@@ -77,35 +128,42 @@ def test_is_public_and_documented(cls):
 @every_class
 def test_is_frozen(cls):
     with pytest.raises(dataclasses.FrozenInstanceError):
-        cls().keep = True
+        basic(cls).name = "other"
 
 
-@every_class
+@classes(but=[*NAMING, dp.Keep])
 def test_a_selector_that_matches_nothing_changes_nothing(cls):
     table = sample(20)
-    assert_same(output(dp.Pipeline(cls(dp.matches("^absent"))).fit(table), table), table)
+    assert_same(output(dp.Pipeline(basic(cls, columns=dp.matches("^absent"))).fit(table), table), table)
 
 
 @every_class
 def test_a_misspelt_column_suggests_the_right_one(cls):
     with pytest.raises(dp.ColumnError, match=rf"step '{cls.type_name}', column 'nromal'.*mean 'normal'"):
-        dp.Pipeline(cls("nromal")).fit(sample(20))
+        dp.Pipeline(naming(cls, "nromal")).fit(sample(20))
 
 
-@every_class
-@pytest.mark.parametrize("name", ROLES.values())
+@pytest.mark.parametrize(
+    ("cls", "name"),
+    [
+        (cls, name)
+        for cls in STEP_CLASSES
+        for name in ROLES.values()
+        if cls not in (dp.Keep, dp.Derive) and (cls, name) != (dp.Ordinal, "y")  # these say what they allow
+    ],
+)
 def test_columns_with_a_role_are_not_features(cls, name):
     with pytest.raises(dp.ColumnError, match="not a feature"):
-        dp.Pipeline(cls(name), **ROLES).fit(sample(20))
+        dp.Pipeline(naming(cls, name), **ROLES).fit(sample(20))
 
 
-@every_class
+@classes(but=NAMING)
 def test_queries_do_not_grow_with_the_columns(cls, con):
     counts = []
     for copies in (1, 5):
         columns = [f"{c} AS {c}{i}" for c in ("normal", "few", "day") for i in range(copies)]
-        con.from_arrow(sample(100, gaps=False)).project(", ".join(columns)).create(f"wide{copies}")
-        dp.Pipeline(cls()).fit(f"wide{copies}", con=(recording := Recording(con)))
+        con.from_arrow(sample(100, gaps=False)).project(", ".join([*columns, "y"])).create(f"wide{copies}")
+        dp.Pipeline(basic(cls), target="y").fit(f"wide{copies}", con=(recording := Recording(con)))
         counts.append(len(recording.queries))
     assert counts[0] == counts[1]
 
@@ -119,7 +177,7 @@ def test_schema_is_fixed_and_other_columns_pass_through(step):
     untouched = [name for name in result.column_names if name not in made_by(step)]
     assert {"id", "note"} <= set(untouched)
     assert_same(result.select(untouched), table.select(untouched))
-    if step.keep:
+    if getattr(step, "keep", False):
         assert untouched == table.column_names[:-1]
 
 
@@ -133,9 +191,69 @@ def test_scoring_ignores_the_target_extra_columns_and_their_order(step):
 @every_step
 def test_training_output_adds_the_target(step):
     table = training(step)
-    expected = output(fitted(step), table).append_column("y", table["y"])
-    assert_same(output(fitted(step), table, training=True), expected)
-    assert_same(dp.Pipeline(step, **ROLES).fit_transform(table).to_arrow_table(), expected)
+    result = output(fitted(step), table, training=True)
+    scored = output(fitted(step), table, include_target=True)
+    assert_same(scored, output(fitted(step), table).append_column("y", table["y"]))
+    assert result.schema == scored.schema
+    if not step.differs_in_training:
+        assert_same(result, scored)
+    assert_same(dp.Pipeline(step, **ROLES).fit_transform(table).to_arrow_table(), result)
+
+
+@steps_that(lambda step: step.differs_in_training)
+def test_the_fitted_source_needs_its_mode_said(step, con):
+    con.from_arrow(training(step)).create("t")
+    pipeline = dp.Pipeline(step, **ROLES).fit("t", con=con)
+    with pytest.raises(dp.ParameterError, match=f"step '{step.type_name}'.*training=True"):
+        pipeline.transform("t", con=con)
+    assert_same(output(pipeline, "t", con=con, training=False), output(pipeline, training(step)))
+
+
+@steps_that(lambda step: step.differs_in_training and not getattr(step, "use_target", False))
+@pytest.mark.parametrize("key", ["id", None])
+def test_no_training_row_sees_its_own_target(step, key):
+    """Supervised cuts are fitted once, so here they are given."""
+    table, roles = training(step), ROLES | {"key": key}
+    if isinstance(step, dp.Discretize):
+        step = dp.Discretize(cuts=[0, 2, 20], output="woe")
+    first = dp.Pipeline(step, **roles).fit_transform(table).to_arrow_table().drop_columns("y")
+    for row in range(3):
+        flipped = with_columns(table, y=pa.array(table["y"].to_numpy() ^ (np.arange(600) == row)))
+        second = dp.Pipeline(step, **roles).fit_transform(flipped).to_arrow_table().drop_columns("y")
+        assert [c[row] for c in second.columns] == [c[row] for c in first.columns]
+
+
+@steps_that(is_supervised)
+def test_rows_without_a_target_teach_nothing(step):
+    table = training(step)
+    extra = with_columns(table, y=pa.nulls(600, pa.int64()))
+    refitted = dp.Pipeline(step, **ROLES).fit(pa.concat_tables([table, extra]))
+    if getattr(step, "use_target", False):  # the overall statistic is not a supervised one
+        expected = output(refitted, table)
+        assert_same(output(refitted, extra, training=True).drop_columns("y"), expected, 1e-9)
+    elif isinstance(step, dp.Discretize) and step.method == "frequency":  # nor are these cuts
+        bins = [each.learned("discretize").select("share_1").fetchall() for each in (refitted, fitted(step))]
+        np.testing.assert_allclose(*bins, atol=0.03)
+    else:
+        assert_same(output(refitted, table, training=True), output(fitted(step), table, training=True), 1e-9)
+
+
+@steps_that(is_supervised)
+def test_a_single_class_is_an_error(step):
+    table = with_columns(training(step), y=pa.array(["only"] * 600))
+    with pytest.raises(dp.DataError, match=r"single class 'only'|holds classes"):
+        dp.Pipeline(step, **ROLES).fit(table)
+
+
+@steps_that(is_invertible)
+def test_inverse_gives_the_input_back(step):
+    if isinstance(step, dp.PCA):
+        step = changed(step, components=None, variance=None)
+    table = training(step)
+    result = fitted(step).inverse(output(fitted(step), table, include_target=True)).to_arrow_table()
+    assert result.column_names == table.column_names
+    expected = table.cast(result.schema)
+    assert_same(result, expected, 1e-6 if isinstance(step, dp.QuantileScale) else 1e-11)
 
 
 @every_step
@@ -146,7 +264,7 @@ def test_a_row_does_not_depend_on_its_batch(step):
         assert_same(output(fitted(step), table.slice(start, length)), whole.slice(start, length))
 
 
-@every_step
+@steps_that(lambda step: not isinstance(step, dp.Rename))  # which, like no step at all, passes NaN through
 def test_nan_is_missing(step):
     def with_nan(table):
         return with_columns(
@@ -164,13 +282,13 @@ def test_nan_is_missing(step):
 def test_missing_stays_missing_until_it_is_filled_or_encoded(step):
     blank = pa.table({name: pa.nulls(1) for name in scoring(step).column_names})
     for column in output(fitted(step), blank).select(made_by(step)).columns:
-        assert column.null_count == (0 if isinstance(step, TAKE_CARE_OF_MISSING) else 1)
+        assert column.null_count == (0 if takes_care_of_missing(step) else 1)
 
 
-@pytest.mark.parametrize("step", [step for step in STEPS if reads_floats(step)], ids=repr)
+@steps_that(reads_floats)
 def test_infinities_are_left_out_of_statistics(step):
     table = training(step)
-    step = type(step)(**step.options() | {"columns": FLOATS})
+    step = changed(step, columns=FLOATS)
     extra = with_columns(table.slice(0, 2), normal=pa.array([INF, -INF]), skewed=pa.array([INF, INF]))
     refitted = dp.Pipeline(step, **ROLES).fit(pa.concat_tables([table, extra]))
     assert_same(output(refitted, table), output(fitted(step), table), 1e-9)
@@ -181,16 +299,18 @@ def test_infinities_are_left_out_of_statistics(step):
 @every_step
 def test_no_rows_is_an_error_and_one_row_is_enough(step):
     table = sample(1, gaps=False)
+    if is_supervised(step):  # one row for each class
+        table = with_columns(pa.concat_tables([table] * 2), y=pa.array([0, 1]))
     with pytest.raises(dp.DataError, match="no rows"):
         dp.Pipeline(step, **ROLES).fit(table.slice(0, 0))
-    result = output(dp.Pipeline(step, **ROLES).fit(table), table)
-    assert result.num_rows == 1
+    result = output(dp.Pipeline(step, **ROLES).fit(table), table, training=False)
+    assert result.num_rows == table.num_rows
     for column in result.columns:
         assert column.null_count == 0
         assert not pa.types.is_floating(column.type) or np.isfinite(column[0].as_py())
 
 
-@every_class
+@classes(but=[*NAMING, *DROPPING, dp.DateParts])
 @pytest.mark.parametrize(
     "type",
     [
@@ -204,44 +324,59 @@ def test_no_rows_is_an_error_and_one_row_is_enough(step):
 )
 def test_every_numeric_type_gives_the_same_numbers(cls, type, con):
     def rows(fit_type, score_type):
-        query = "SELECT x::{0} AS x, z::{0} AS z FROM (VALUES (1, 9), (2, 0), (2, 127), (127, 5)) v(x, z)"
-        pipeline = dp.Pipeline(cls(["x", "z"])).fit(query.format(fit_type), con=con)
-        result = pipeline.transform(query.format(score_type), con=con).fetchall()
-        assert con.sql(pipeline.sql(query.format(score_type))).fetchall() == result
-        return np.array(result, dtype=float)
+        values = "(1, 9, 0), (2, 0, 1), (2, 127, 1), (127, 5, 0)"
+        query = f"SELECT x::{{0}} AS x, z::{{0}} AS z, y FROM (VALUES {values}) v(x, z, y)"
+        step = basic(cls, columns=["x", "z"], **{"mapping": {2: 3}} if cls is dp.Recode else {})
+        pipeline = dp.Pipeline(step, target="y").fit(query.format(fit_type), con=con)
+        result = pipeline.transform(query.format(score_type), con=con, training=False).fetchall()
+        assert con.sql(pipeline.sql(query.format(score_type), training=False)).fetchall() == result
+        return np.array(result, dtype=str if cls in (dp.Cross, dp.GroupValues) else float)
 
     expected = rows("DOUBLE", "DOUBLE")
     for types in [(type, type), (type, "DOUBLE"), ("DOUBLE", type)]:
-        np.testing.assert_allclose(rows(*types), expected, rtol=1e-12)
+        if expected.dtype == float:
+            np.testing.assert_allclose(rows(*types), expected, rtol=1e-12)
+        else:
+            assert rows(*types).tolist() == expected.tolist()
 
 
-@every_step
+@steps_that(lambda step: not isinstance(step, (*NAMING, dp.Recode)))  # these list names or values themselves
 def test_hostile_names_and_values_stay_text(step, con, tmp_path):
     table = training(step)
-    if step.group_names:
-        renamed = {"normal": HOSTILE[0], "skewed": HOSTILE[1]}
-    else:
-        renamed = dict(zip(["normal", "few", "ties", "skewed", "flag", "day"], HOSTILE[1::3], strict=True))
+    renamed = dict(zip(["normal", "few", "ties", "skewed", "flag", "day"], HOSTILE[1::3], strict=True))
+    renamed = {old: new for old, new in renamed.items() if repr(old) not in repr(step)}
     # Prefixes keep the sorted order of the values, and so of the outputs.
-    values = {
-        name: pa.array(
-            [v and f"{v}\0{HOSTILE[sum(v.encode()) % len(HOSTILE)]}" for v in table[name].to_pylist()]
-        )
-        for name in ("few", "many")
+    suffixes = {
+        v: f"\0{HOSTILE[sum(v.encode()) % len(HOSTILE)]}"
+        for c in ("few", "many")
+        for v in table[c].drop_null().to_pylist()
     }
+    values = {
+        name: pa.array([v and v + suffixes[v] for v in table[name].to_pylist()]) for name in ("few", "many")
+    }
+    # Draws and hashes depend on names and values, so there the SQL need only agree with transform.
+    is_random = isinstance(step, dp.HashEncode | dp.Indicator) or any(
+        w in repr(step) for w in ("draw", "random")
+    )
+    name = "x\n; DROP TABLE t; --"
     hostile = with_columns(table, **values).rename_columns(renamed)
-    named = type(step)(**step.options() | {"name": "x\n; DROP TABLE t; --"})
-    pipeline = dp.Pipeline(named, **ROLES).fit(hostile)
+    pipeline = dp.Pipeline(changed(step, name=name), **ROLES).fit(hostile)
     pipeline.save(tmp_path / "fitted.json")
     con.from_arrow(hostile).create("t")
     result = con.sql(dp.load(tmp_path / "fitted.json").sql("t")).to_arrow_table()
     assert result.column_names == pipeline.columns
-    expected = output(fitted(step), table)
-    for got, wanted in zip(result.columns, expected.columns, strict=True):
+    assert_same(result, output(pipeline, hostile, training=False))
+    for got, wanted in (
+        [] if is_random else zip(result.columns, output(fitted(step), table).columns, strict=True)
+    ):
         if pa.types.is_string(got.type):
-            assert [v and v.split("\0")[0] for v in got.to_pylist()] == wanted.to_pylist()
+            assert [v and without_suffixes(v) for v in got.to_pylist()] == wanted.to_pylist()
         else:
             assert_same(pa.table([got], ["x"]), pa.table([wanted], ["x"]), 1e-12)
+
+
+def without_suffixes(text):
+    return "|".join(part.split("\0")[0] for part in text.split("|"))
 
 
 @pytest.fixture(scope="module")
@@ -258,12 +393,12 @@ def large():
 def test_threads_and_row_order_do_not_matter(step, large):
     name = "gaps" if takes_missing(step) else "complete"
     if isinstance(step, dp.OneHot) and not step.max_categories:
-        step = dp.OneHot(**step.options() | {"columns": dp.categorical() - "many"})  # spares 300 columns
+        step = changed(step, columns=dp.categorical() - "many")  # spares 300 columns
     results = []
     for threads, source in [(1, name), (4, f"{name}_shuffled")]:
         large.sql(f"SET threads = {threads}")
         pipeline = dp.Pipeline(step, **ROLES).fit(source, con=large)
-        results.append(output(pipeline, name, con=large))
+        results.append(output(pipeline, name, con=large, training=True))
     assert_same(*results, 1e-9)
     assert np.array_equal(results[1]["id"].to_numpy(), np.arange(260_000) + 2**60)
 
@@ -275,7 +410,9 @@ def test_save_and_load(step, tmp_path):
     loaded.save(tmp_path / "second.json")
     assert (tmp_path / "first.json").read_bytes() == (tmp_path / "second.json").read_bytes()
     assert loaded.pipeline == fitted(step).pipeline
-    assert loaded.sql("t") == fitted(step).sql("t") == pickle.loads(pickle.dumps(loaded)).sql("t")
+    for mode in (False, True):
+        copies = [loaded, fitted(step), pickle.loads(pickle.dumps(loaded))]
+        assert len({each.sql("t", training=mode) for each in copies}) == 1
     assert_same(output(loaded, scoring(step)), output(fitted(step), scoring(step)))
     learned = fitted(step).learned(step.type_name).fetchall()
     assert learned and loaded.learned(step.type_name).fetchall() == learned
@@ -292,7 +429,9 @@ def test_yaml_and_repr_round_trip(step):
 def test_exported_sql_on_a_fresh_connection_equals_transform(step, con):
     con.from_arrow(scoring(step)).create("fresh")
     con.sql("SET enable_external_access = false")
-    assert_same(con.sql(fitted(step).sql("fresh")).to_arrow_table(), output(fitted(step), scoring(step)))
+    for mode in (False, True):
+        expected = output(fitted(step), scoring(step), training=mode)
+        assert_same(con.sql(fitted(step).sql("fresh", training=mode)).to_arrow_table(), expected)
 
 
 @every_step
@@ -306,7 +445,7 @@ def test_connection_is_left_as_found(step, con):
     con.from_arrow(training(step)).create("uncommitted")
     before = state()
     pipeline = dp.Pipeline(step, **ROLES).fit("uncommitted", con=con)
-    pipeline.transform("uncommitted", con=con).fetchall()
+    pipeline.transform("uncommitted", con=con, training=True).fetchall()
     assert state() == before
     con.rollback()
     assert con.sql("SHOW TABLES").fetchall() == []

@@ -19,7 +19,7 @@ def test_flights_agree_with_scikit_learn(capsys):
     assert "336,776 rows agree with scikit-learn" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/target.md"])
 def test_code_in_the_docs(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -76,7 +76,7 @@ def test_mistakes_in_a_recipe(text, message):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: dp.Discretize(bins=1), "bins must be a whole number from 2 to 10,000; got 1"),
+        (lambda: dp.Discretize(bins=1), "bins must be a whole number from 2 to 10,000, or 'auto'; got 1"),
         (lambda: dp.Discretize(bins=2.5), "got 2.5"),
         (lambda: dp.Discretize(cuts=[2, 1]), "rise"),
         (lambda: dp.Discretize(cuts=[float("nan")]), "cuts must be"),

@@ -10,21 +10,10 @@ SOURCE = """
 SETTINGS = {"key": "id", "target": "y", "kinds": {"zip": "categorical", "bio": "text"}}
 
 
-class Select(dp.Step[None]):
-    summary, accepts = "", tuple(dp.schema.Kind)
-
-    def fit(self, data, inputs):
-        return None
-
-    def outputs(self, state, inputs):
-        return []
-
-    def learned(self, state, inputs):
-        return []
-
-
 def selected(selector, con, *others):
-    fitted = dp.Pipeline(Select(selector, keep=True), *others, **SETTINGS).fit(SOURCE, con=con)
+    fitted = dp.Pipeline(dp.DropUseless(selector, False, None, None), *others, **SETTINGS).fit(
+        SOURCE, con=con
+    )
     return " ".join(fitted.learned().select("inputs").fetchall()[0][0])
 
 
@@ -76,3 +65,26 @@ def test_a_misspelt_name_inside_a_selector_is_an_error(con):
 def test_bad_roles_and_kinds(settings, message, con):
     with pytest.raises(dp.ColumnError, match=message):
         dp.Pipeline(**settings).fit(SOURCE, con=con)
+
+
+@pytest.mark.parametrize(
+    ("selector", "expected"),
+    [
+        (dp.positions("first-3,5,9-last"), "age wage vip bag list"),
+        ("first-3, 5", "age wage vip"),
+        (dp.positions(4), "city"),
+        (dp.positions("4,2,2-3") & dp.numeric(), "age wage"),
+        ({"positions": "2-4", "except": "wage"}, "age city"),
+    ],
+)
+def test_positions_count_all_columns_and_skip_those_with_a_role(selector, expected, con):
+    assert selected(selector, con) == selected(as_selector(selector).to_plain(), con) == expected
+
+
+def test_a_name_wins_over_a_range_and_wrong_ranges_are_errors(con):
+    assert dp.Pipeline(dp.Drop("1-2")).fit('SELECT 1 AS a, 2 AS b, 3 AS "1-2"', con=con).columns == ["a", "b"]
+    for wrong in ["0-2", "3-2", "5-12", "last", "3"]:
+        with pytest.raises(dp.ColumnError, match=r"do not rise within the table's 11 columns|no such column"):
+            selected(wrong, con)
+    with pytest.raises(dp.ParameterError, match="not a list of positions"):
+        dp.positions("1..3")

@@ -100,7 +100,7 @@ def test_only_single_terms_go_without_brackets(expression, alone):
 
 def test_what_sql_cannot_give():
     fitted = fit(dp.MinMax(), x=[1])
-    with pytest.raises(dp.ParameterError, match="one of 'duckdb'; got 'oracle'"):
+    with pytest.raises(dp.ParameterError, match="must be 'duckdb'; got 'oracle'"):
         fitted.sql("t", dialect="oracle")
     with pytest.raises(dp.ParameterError, match="table name"):
         fitted.sql(pa.table({"x": [1]}))

@@ -4,18 +4,31 @@ from typing import Any
 
 from dbprep.engines.base import Engine, Fold, Layout, WriteMode
 from dbprep.engines.duckdb import DuckDB, connect
+from dbprep.engines.duckdb_expressions import (
+    is_time_zone,
+    parse_expression,
+    reads_outside_the_row,
+    type_named,
+)
 from dbprep.engines.duckdb_results import relation_of
 from dbprep.engines.duckdb_sources import standalone_layout
+from dbprep.engines.marks import Mark, Origin
 
 __all__ = [
     "Engine",
     "Fold",
     "Layout",
+    "Mark",
+    "Origin",
     "WriteMode",
     "connect",
+    "is_time_zone",
     "open_source",
+    "parse_expression",
+    "reads_outside_the_row",
     "relation_of",
     "standalone_layout",
+    "type_named",
 ]
 
 

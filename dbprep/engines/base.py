@@ -1,12 +1,13 @@
 """What the rest of dbprep may ask of an engine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
 
 import pyarrow as pa
 
+from dbprep.engines.marks import Origin
 from dbprep.sql.templates import Dialect
 from dbprep.types import SqlType
 
@@ -41,6 +42,9 @@ class Engine(Protocol):
     def layout(self) -> Layout: ...
 
     @property
+    def origin(self) -> Origin: ...
+
+    @property
     def is_costly(self) -> bool:
         """Whether a fit should stage the source rather than read it again and again."""
 
@@ -58,10 +62,18 @@ class Engine(Protocol):
 
     def fetch(self, query: str) -> list[tuple[Any, ...]]: ...
 
+    def types(self, query: str) -> Mapping[str, SqlType]:
+        """The columns of the query, which is not run."""
+
+    def batches(self, query: str, batch_rows: int) -> AbstractContextManager[Iterable[pa.RecordBatch]]:
+        """The query's result, in its order."""
+
     def fold(self, query: str, statistic: Fold[Partial], batch_rows: int) -> Partial | None:
         """The statistic of the query's result, or None if it has no rows."""
 
     def memory_limit(self) -> int: ...
+
+    def threads(self) -> int: ...
 
     def relation(self, query: str) -> Any:
         """The query's result, not yet computed."""

@@ -1,6 +1,6 @@
 """The DuckDB engine."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, reduce
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, cast
 
 import duckdb
+import pyarrow as pa
 
 from dbprep.engines import duckdb_text
 from dbprep.engines.base import Fold, Layout, Partial, WriteMode
@@ -21,6 +22,7 @@ from dbprep.engines.duckdb_sources import (
     statement,
 )
 from dbprep.engines.locations import File, Query, TableName, locate
+from dbprep.engines.marks import Origin
 from dbprep.errors import DestinationError, ParameterError, SourceError
 from dbprep.files import already_exists, check_writable, draft_of
 from dbprep.schema import MARKERS
@@ -36,6 +38,7 @@ class DuckDB:
     dialect: ClassVar[Dialect] = "duckdb"
 
     layout: Layout
+    origin: Origin
     _con: duckdb.DuckDBPyConnection
     _is_callers: bool  # whether the caller can reach the database that queries run in
     _relation: duckdb.DuckDBPyRelation | None = None  # what the source is, if SQL cannot name it
@@ -49,7 +52,12 @@ class DuckDB:
         if location and not isinstance(location, File) and con is None:
             raise SourceError(f"{source!r} needs a connection", "Pass con=duckdb.connect(...).")
         with translated(_READING):
-            engine = cls(Layout(_RELATION_NAME), own_connection() if con is None else con, con is not None)
+            engine = cls(
+                Layout(_RELATION_NAME),
+                Origin(source),
+                own_connection() if con is None else con,
+                con is not None,
+            )
             if isinstance(location, Query):
                 layout = standalone_layout(source)  # bound bare, since a subquery would rename twin columns
                 return replace(engine, layout=replace(layout, types=_types(engine._bind(layout.sql))))
@@ -96,19 +104,27 @@ class DuckDB:
         with translated(_READING):
             return self._run(query).fetchall()
 
+    def types(self, query: str) -> Mapping[str, SqlType]:
+        with translated("the expression does not suit its columns", ParameterError):
+            return _types(self._bind(query))
+
+    @contextmanager
+    def batches(self, query: str, batch_rows: int) -> Iterator[Iterable[pa.RecordBatch]]:
+        with translated(_READING), self._bind(query).to_arrow_reader(batch_rows) as reader:
+            yield reader
+
     def fold(self, query: str, statistic: Fold[Partial], batch_rows: int) -> Partial | None:
         # BLAS threads would only fight DuckDB's for the cores.
-        with (
-            translated(_READING),
-            _thread_pools().limit(limits=1, user_api="blas"),
-            self._bind(query).to_arrow_reader(batch_rows) as batches,
-        ):
+        with _thread_pools().limit(limits=1, user_api="blas"), self.batches(query, batch_rows) as batches:
             partials = map(statistic.partial, batches)
             first = next(partials, None)
             return None if first is None else reduce(statistic.merge, partials, first)
 
     def memory_limit(self) -> int:
         return int(self.fetch(statement("memory_limit"))[0][0])
+
+    def threads(self) -> int:
+        return int(self.fetch(statement("threads"))[0][0])
 
     def relation(self, query: str) -> duckdb.DuckDBPyRelation:
         with translated(_READING):

@@ -12,9 +12,9 @@ from dbprep.types import as_text
 
 def relation_of(rows: Sequence[Mapping[str, Any]], *, empty: str) -> duckdb.DuckDBPyRelation:
     """The rows as a relation. Without any, it has the one column `empty`."""
-    names = rows[0] if rows else [empty]
+    names = dict.fromkeys(name for row in rows for name in row) or [empty]
     return own_connection().from_arrow(
-        pa.table({name: _array([row[name] for row in rows]) for name in names})
+        pa.table({name: _array([row.get(name) for row in rows]) for name in names})
     )
 
 

@@ -1,4 +1,4 @@
-"""Exact quantiles of a stream that does not fit in memory.
+"""A few exact quantiles of a stream that does not fit in memory.
 
 A sample says roughly where each wanted rank lies. One pass then counts the values below that stretch and
 keeps those inside it, which pins the rank down. If the rank lies elsewhere, or too many values would have
@@ -21,7 +21,6 @@ from dbprep.methods import Floats
 _FINITE = (-math.inf, sys.float_info.max)  # every range here excludes its start and includes its end
 _STANDARD_ERRORS = 3.5  # around a rank's expected place in the sample
 _RUN = 2048
-_MOST_COMPARISONS = 160  # with more edges than this, sorting a batch is cheaper than comparing it with each
 
 
 class Quantile(NamedTuple):
@@ -54,16 +53,7 @@ class Sieve:
     keeps: NDArray[np.bool_]
     budget: int
 
-    @property
-    def sorts(self) -> bool:
-        return len(self.edges) > _MOST_COMPARISONS
-
     def sift(self, values: Floats) -> Tally:
-        if self.sorts:
-            values = np.sort(values)
-            up_to = np.searchsorted(values, self.edges, side="right")
-            kept = values[up_to[0] : up_to[-1]][np.repeat(self.keeps, np.diff(up_to))]
-            return Tally(up_to, [kept], len(kept))
         counts, wanted = [], np.zeros(len(values), dtype=bool)
         switches = pairwise([False, *self.keeps.tolist(), False])
         for edge, (before, after) in zip(self.edges.tolist(), switches, strict=True):
@@ -118,11 +108,11 @@ class RankSearch:
             else:
                 open_cells.setdefault(cell, []).append(inside / int(starts[cell + 1] - starts[cell]))
         kept = np.concatenate(tally.kept)
-        if is_sorted := self.sieve.sorts or bool(open_cells):
+        if open_cells:
             kept.sort()
         for cell, wanted in places.items():
             low, high = edges[cell : cell + 2]
-            if is_sorted:
+            if open_cells:
                 values = kept[np.searchsorted(kept, low, side="right") :]
             else:
                 values = kept.compress((kept > low) & (kept <= high))
@@ -138,7 +128,7 @@ class RankSearch:
         found = []
         for share in self._shares:
             below, above = (self._found[rank] for rank in self._ranks(share))
-            found.append(_interpolate(below, above, float(share * (self.size - 1) % 1)))
+            found.append(interpolate(below, above, float(share * (self.size - 1) % 1)))
         return found
 
     def _ranks(self, share: Fraction) -> tuple[int, ...]:
@@ -194,7 +184,7 @@ def _stretches(
     return stretches, ties
 
 
-def _interpolate(below: float, above: float, share: float) -> Quantile:
+def interpolate(below: float, above: float, share: float) -> Quantile:
     gap = above - below
     value = below + gap * share if math.isfinite(gap) else below * (1 - share) + above * share
     # Rounding must not carry a value that lies between two others onto the upper one.

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from dbprep.schema import Kind
-from dbprep.types import DOUBLE, Family, SqlType, Value
+from dbprep.types import BIGINT, DOUBLE, Family, SqlType, Value
 
 _serials = count()
 
@@ -31,6 +31,7 @@ class Formula:
     macro: str
     inputs: Sequence["Column"]
     constants: Mapping[str, Any]
+    reorders: bool = False  # whether computing it may shuffle the rows, as a window does
 
 
 @dataclass(eq=False, slots=True)
@@ -85,10 +86,16 @@ def formula(
     kind: Kind = Kind.NUMERIC,
     name: str | None = None,
     may_be_nan: bool = False,
+    reorders: bool = False,
     **constants: Any,
 ) -> Column:
     """A column computed by a macro, which gets the inputs by position and the constants by name."""
-    return Column(name or inputs[0].name, type, kind, Formula(macro, inputs, constants), may_be_nan)
+    return Column(name or inputs[0].name, type, kind, Formula(macro, inputs, constants, reorders), may_be_nan)
+
+
+# A row's place in the source, counted before anything can shuffle the rows.
+INPUT_ROW = formula("dialect.row_number", name="input_row", type=BIGINT)
+INPUT_ROW.label = Label("numbered", "numbers the rows, to restore their order at the end")
 
 
 def source_column(name: str, type: SqlType, kind: Kind) -> Column:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dbprep.names import Namer
-from dbprep.sql.columns import Column, Formula, Input, Joined, Label, Lookup, formula, lineage
+from dbprep.sql.columns import INPUT_ROW, Column, Formula, Input, Joined, Label, Lookup, lineage
 from dbprep.sql.quoting import identifier
 from dbprep.sql.templates import Dialect, render
 
@@ -33,7 +33,7 @@ def select(source: str, outputs: Mapping[str, Column], dialect: Dialect, *, orde
     """One SELECT of the outputs, in the source's row order unless that does not matter."""
     layout = _Layout(source, list(outputs.values()), dialect, uses=1, ordered=ordered)
     layout.final.items = [(layout.expression(column), name) for name, column in outputs.items()]
-    order = layout.row_number and layout.expression(layout.row_number)
+    order = layout.restores_order and layout.expression(INPUT_ROW)
     return render(dialect, "query.select", layout.earlier, layout.final, order)
 
 
@@ -56,12 +56,12 @@ class _Layout:
         self._references: dict[Column, str] = {}  # in the layer being written
         self._rendered: dict[Formula | str, list[str]] = {}
         self._columns = lineage(roots)
-        self.row_number: Column | None = None
         top = self._place(Counter(roots * uses))
-        joins = [self._home[column] for column in self._columns if isinstance(column.origin, Lookup)]
-        if ordered and joins:
-            top = max(top, max(joins) + 1)
-            self.row_number = self._number_rows(top)
+        shuffles = [self._home[column] for column in self._columns if _shuffles(column)]
+        self.restores_order = ordered and bool(shuffles)
+        if self.restores_order or INPUT_ROW in self._home:
+            top = max(top, max(shuffles) + 1)
+            self._number_rows(top)
         *self.earlier, self.final = self._write(source, top)
 
     def expression(self, column: Column) -> str:
@@ -77,24 +77,24 @@ class _Layout:
             reads: Iterable[Column] = origin.inputs
             if isinstance(origin, Formula):
                 reads = [origin.inputs[int(hole)] for hole in self._pieces(origin)[1::2]]
-                if uses[column] > 1 and origin.inputs:
+                if (uses[column] > 1 and origin.inputs) or _is_window(column):
                     self._stored.add(column)
                     home += 1
             self._home[column] = home
             for read in reads:
-                uses[read] += 1
+                uses[read] += 1 + _is_window(column)  # a window refuses an argument that can raise an error
                 first_read[read] = max(first_read.get(read, home), home)
                 self._last_read[read] = min(self._last_read.get(read, home), home)
         self._columns = [column for column in self._columns if column in self._home]
         return max(self._home.values(), default=0)
 
-    def _number_rows(self, top: int) -> Column:
-        column = formula("dialect.row_number", name="input_row")
-        column.label = Label("numbered", "numbers the rows, to restore their order after a join")
-        self._columns.append(column)
-        self._stored.add(column)
-        self._home[column], self._last_read[column] = top, 0
-        return column
+    def _number_rows(self, top: int) -> None:
+        if INPUT_ROW not in self._home:
+            self._columns.append(INPUT_ROW)
+        self._stored.add(INPUT_ROW)
+        self._home[INPUT_ROW] = top
+        if self.restores_order:
+            self._last_read[INPUT_ROW] = 0
 
     def _write(self, source: str, top: int) -> Iterable[Layer]:
         at_home: dict[int, list[Column]] = {}
@@ -169,6 +169,14 @@ class _Layout:
             return reference
         text = self._compute(column)
         return text if _is_one_term(text) else f"({text})"
+
+
+def _is_window(column: Column) -> bool:
+    return isinstance(column.origin, Formula) and column.origin.reorders
+
+
+def _shuffles(column: Column) -> bool:
+    return isinstance(column.origin, Lookup) or _is_window(column)
 
 
 def _layer_name(labels: Sequence[Label]) -> str:

@@ -11,24 +11,24 @@ from dbprep.types import INTEGER, SqlType, Value
 Key = tuple[Value | None, ...]
 
 # A search within the row costs time per entry. A join does not, but the rows must be sorted back after it.
-_SEARCH_LIMIT = 256
+_SEARCH_LIMIT = 64
 _SEARCH_LIMIT_FOR_SEVERAL_KEYS = 32
 
 
 class Values(NamedTuple):
-    """One value per key, and the value for every other key."""
+    """One value per key, and the value for every other key. If that is not None, none of them is."""
 
     name: str
     type: SqlType
-    per_key: Sequence[Value]
-    default: Value
+    per_key: Sequence[Value | None]
+    default: Value | None
 
 
 def look_up(
     by: Sequence[Column], keys: Sequence[Key], wanted: Sequence[Values], *, search_limit: int = 0
 ) -> list[Column]:
     """A column for each of `wanted`. NULL is a key like any other; with no keys, all rows get the default."""
-    if any(len(values.per_key) != len(keys) for values in wanted) or any(len(k) != len(by) for k in keys):
+    if any(len(values.per_key) != len(keys) for values in wanted) or set(map(len, keys)) - {len(by)}:
         raise ValueError("a lookup's keys and values do not match")
     if not keys:
         return [constant(values.name, values.default, values.type) for values in wanted]
@@ -52,7 +52,16 @@ def look_up(
     ]
 
 
-def constant(name: str, value: Value, type: SqlType) -> Column:
+def look_up_one(column: Column, values: Sequence[Value | None], wanted: Values) -> Column:
+    return look_up([column], list(zip(values)), [wanted])[0]
+
+
+def element(number: Column, values: Sequence[Value | None], type: SqlType, kind: Kind) -> Column:
+    """The value that a whole number picks, counting from 0. NULL for any other number."""
+    return formula("columns.element", number, type=type, kind=kind, values=values, of=type)
+
+
+def constant(name: str, value: Value | None, type: SqlType) -> Column:
     return formula("columns.constant", name=name, type=type, value=value, of=type)
 
 
@@ -75,7 +84,7 @@ def _search(categories: Sequence[Column], keys: Sequence[Key], wanted: Sequence[
             default=values.default,
             of=values.type,
             counts_up=values.type.family is INTEGER.family
-            and [values.default, *values.per_key] == list(range(len(keys) + 1)),
+            and list(values.per_key) == list(range(1, len(keys) + 1)),
         )
         for values in wanted
     ]

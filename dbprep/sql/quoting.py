@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import chain, count
 
+import msgspec
+
 from dbprep.errors import ColumnError
 from dbprep.types import Family, SqlType, Value, as_text
 
@@ -56,8 +58,10 @@ def comment(text: str) -> str:
 
 def packed(values: Sequence[Value | None]) -> tuple[str, str, str]:
     """Many values as one literal, which plans far faster than a list: the text, its separator, its NULL."""
-    texts = [None if value is None else as_text(value) for value in values]
-    used = set("".join(filter(None, texts)))
+    if str not in set(map(type, values)):
+        return _string(msgspec.json.encode(list(values))[1:-1].decode()), _string(","), _string("null")
+    texts = [value if value is None or isinstance(value, str) else as_text(value) for value in values]
+    used = "".join(filter(None, texts))
     unused = (mark for mark in chain("|~^", map(chr, count(0xE000))) if mark not in used)
     separator, null = next(unused), next(unused)
     joined = separator.join(null if text is None else text for text in texts)

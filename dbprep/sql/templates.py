@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from dbprep.sql import quoting
+from dbprep.types import DOUBLE, INTEGER, TIMESTAMP, TIMESTAMPTZ
 
 if TYPE_CHECKING:
     import jinja2
@@ -49,5 +50,6 @@ def _environment(dialect: Dialect) -> "jinja2.Environment":
         comment=quoting.comment,
         packed=quoting.packed,
     )
+    environment.globals.update(DOUBLE=DOUBLE, INTEGER=INTEGER, TIMESTAMP=TIMESTAMP, TIMESTAMPTZ=TIMESTAMPTZ)
     environment.globals["dialect"] = environment.get_template(f"dialects/{dialect}/expressions.sql.j2").module
     return environment

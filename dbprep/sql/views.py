@@ -1,10 +1,11 @@
 """The ways in which a step reads a column: as a number, as a category, or in another type."""
 
+from dataclasses import replace
 from typing import Any
 
 from dbprep.schema import Kind
 from dbprep.sql.columns import Check, Column, formula
-from dbprep.types import BOOLEAN, DOUBLE, FLOAT, TINYINT, VARCHAR, Family, SqlType
+from dbprep.types import BOOLEAN, DOUBLE, FLOAT, TIMESTAMPTZ, TINYINT, UNKNOWN, VARCHAR, Family, SqlType
 
 
 def double(column: Column) -> Column:
@@ -21,7 +22,7 @@ def double(column: Column) -> Column:
 
 def number(column: Column) -> Column:
     """As DOUBLE, with NULL for every missing value."""
-    return _without_nan(double(column))
+    return present(double(column))
 
 
 def finite(column: Column) -> Column:
@@ -41,10 +42,16 @@ def same_categories(one: Column, other: Column) -> bool:
 
 def category(column: Column) -> Column:
     """In its own type, compared exactly, with NULL for every missing value."""
-    value = _without_nan(converted(column.unconverted or column, category_type(column)))
+    value = present(converted(column.unconverted or column, category_type(column)))
     if value.type != VARCHAR:
         return value
     return formula("dialect.exact_text", value, type=VARCHAR, kind=Kind.CATEGORICAL)
+
+
+def text(column: Column) -> Column:
+    """As text that is the same for equal values: 7.0 reads 7, and an instant is in UTC."""
+    raw = column.unconverted
+    return converted(raw if raw and raw.type is UNKNOWN and column.type.is_number else column, VARCHAR)
 
 
 def epoch(column: Column) -> Column:
@@ -75,9 +82,11 @@ def converted(column: Column, type: SqlType, *, verbatim: bool = False) -> Colum
             return cast(column, type)
         # A cast to a narrower type could round, while comparing as it comes cannot.
         return Column(column.name, type, column.kind, column.origin, may_be_nan=type.is_number)
-    column = _without_nan(column)
+    column = present(column)
     if type == VARCHAR and column.type.family in (Family.FLOAT, Family.DECIMAL):
         return formula("dialect.number_as_text", column, type=type, kind=column.kind)
+    if type == VARCHAR and column.type == TIMESTAMPTZ:
+        return formula("columns.as_text", column, type=type, kind=column.kind, of=column.type)
     if type == VARCHAR or column.type.family is Family.NULL:
         return cast(column, type)
     types: dict[str, Any] = {"was": column.type, "now": type}
@@ -109,13 +118,30 @@ def guarded(column: Column, check: Check) -> Column:
     return result
 
 
+def where_present(column: Column, result: Column) -> Column:
+    """The result, or NULL where the column is missing."""
+    return formula("columns.where_present", present(column), result, type=result.type, kind=result.kind)
+
+
+def required(column: Column, result: Column, problem: str, remedy: str, then: Column | None = None) -> Column:
+    """The result, or else `then`; but an error where the result is NULL although the column has a value."""
+    value = present(column)
+    passes = formula("columns.either_missing", value, result, type=BOOLEAN)
+    return guarded(then or result, Check(passes, value, column.name, problem, remedy))
+
+
+def of_kind(column: Column, kind: Kind) -> Column:
+    return replace(column, kind=kind)
+
+
 def cast(column: Column, type: SqlType) -> Column:
     """In another type, unchecked."""
     may_be_nan = column.may_be_nan and type.family is Family.FLOAT
     return formula("columns.cast", column, type=type, kind=column.kind, may_be_nan=may_be_nan, to=type)
 
 
-def _without_nan(column: Column) -> Column:
+def present(column: Column) -> Column:
+    """In its own type, with NULL for every missing value."""
     if not column.may_be_nan:
         return column
     return formula("columns.without_nan", column, type=column.type, kind=column.kind)

@@ -1,9 +1,11 @@
-"""What steps may ask of data. Each statistic is exact, takes many columns at once, and can be per group."""
+"""What steps may ask of data. Each statistic is exact, and takes many columns at once."""
 
-from dbprep.statistics.counts import ClassCounts, Counts
+from dbprep.statistics.counts import Counts
 from dbprep.statistics.data import Data
 from dbprep.statistics.groups import Groups
 from dbprep.statistics.moments import Moments
 from dbprep.statistics.scatter import Scatter
+from dbprep.statistics.tallies import Folds, Tally
+from dbprep.statistics.target import Labels
 
-__all__ = ["ClassCounts", "Counts", "Data", "Groups", "Moments", "Scatter"]
+__all__ = ["Counts", "Data", "Folds", "Groups", "Labels", "Moments", "Scatter", "Tally"]

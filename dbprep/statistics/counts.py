@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from dbprep.sql import views
 from dbprep.sql.columns import Column
 from dbprep.statistics.groups import Groups
@@ -35,14 +32,6 @@ class Counts(NamedTuple):
         return _ranked({**self.values, value: self.values.get(value, 0) + self.missing}, type, None)
 
 
-class ClassCounts(NamedTuple):
-    """A contingency table. Rows whose target is missing are left out."""
-
-    values: list[Value | None]  # sorted, with None last if any value is missing
-    classes: list[Value]
-    table: NDArray[np.int64]  # a row per value, a column per class
-
-
 def counts(scan: Scan, columns: Sequence[Column], top: int, groups: Groups | None) -> list[list[Counts]]:
     """Per column and group, the counts of at least the `top` commonest values."""
     found = []
@@ -61,13 +50,19 @@ def counts(scan: Scan, columns: Sequence[Column], top: int, groups: Groups | Non
     return found
 
 
-def contingency(per_class: Sequence[Counts], classes: Sequence[Value], type: SqlType) -> ClassCounts:
-    tallies: list[dict[Any, int]] = [
-        {**each.values, None: each.missing} if each.missing else each.values for each in per_class
-    ]
-    values = sorted({value for tally in tallies for value in tally}, key=type.sort_key)
-    table = np.array([[tally.get(value, 0) for tally in tallies] for value in values], dtype=np.int64)
-    return ClassCounts(values, list(classes), table)
+def distinct(scan: Scan, columns: Sequence[Column]) -> list[int]:
+    """How many different values each column has."""
+    some = chunks([views.category(column) for column in columns], _COLUMNS_PER_QUERY)
+    return [count for chunk in some for count in scan.fetch("statistics/counts.distinct", chunk)[0]]
+
+
+def presence(scan: Scan, columns: Sequence[Column]) -> list[tuple[int, bool]]:
+    """Per column, how many values are not missing, and whether any two of those differ."""
+    found = []
+    for chunk in chunks([views.category(column) for column in columns], 200):
+        (row,) = scan.fetch("statistics/counts.presence", chunk)
+        found += [(count, bool(varies)) for count, varies in zip(row[::2], row[1::2], strict=True)]
+    return found
 
 
 def _fetch(scan: Scan, categories: Sequence[Column], groups: Groups | None, top: int | None) -> list[Any]:

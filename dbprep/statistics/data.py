@@ -1,30 +1,31 @@
 """The training data as a step sees it."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from fractions import Fraction
-from typing import Literal, NamedTuple, TypeVar
+from typing import TypeVar
 
 from dbprep.engines import Engine
-from dbprep.errors import DataError, LimitError, ParameterError, suggest
+from dbprep.methods import Floats
+from dbprep.methods.power import Grid
 from dbprep.methods.selection import Quantile
-from dbprep.schema import Kind, Settings
+from dbprep.names import Namer
+from dbprep.schema import Settings
+from dbprep.scoring import check_values
 from dbprep.sql import views
-from dbprep.sql.columns import Column, formula
-from dbprep.statistics import counts, moments, quantiles, scatter
-from dbprep.statistics.counts import ClassCounts, Counts
+from dbprep.sql.columns import Column, formula, lineage
+from dbprep.statistics import counts, histograms, moments, quantiles, scatter
+from dbprep.statistics.counts import Counts
 from dbprep.statistics.groups import Groups, find_groups
 from dbprep.statistics.moments import Bounds, Moments
+from dbprep.statistics.ordering import Method, in_order
 from dbprep.statistics.scan import Scan
 from dbprep.statistics.scatter import Scatter
-from dbprep.types import DOUBLE, Family, Value
+from dbprep.statistics.tallies import Folds, Tally, tallies
+from dbprep.statistics.target import NO_LABELS, Labels, Target
+from dbprep.types import DOUBLE, VARCHAR, Family, SqlType, Value
 
 T = TypeVar("T")
-
-
-class Classes(NamedTuple):
-    values: list[Value]  # sorted
-    positive: Value
 
 
 class Data:
@@ -33,7 +34,9 @@ class Data:
     def __init__(self, engine: Engine, settings: Settings, target: Column | None) -> None:
         self.settings = settings
         self._scan = Scan(engine)
-        self._target = target
+        self.target = Target(self._scan, settings, target, target)
+        self._verified: set[Column] = set()
+        self._values: dict[Column, Collection[Value | None]] = {}
         self._moments: dict[Column, Moments] = {}
         self._counts: dict[Column, Counts] = {}
         self._groups: dict[tuple[Column, ...], Groups] = {}
@@ -41,6 +44,20 @@ class Data:
     @property
     def rows(self) -> int:
         return self._scan.rows
+
+    def follow_target(self, column: Column | None) -> None:
+        """A step may have encoded it."""
+        if column is not self.target.current:
+            self.target = Target(self._scan, self.settings, column, self.target.original)
+
+    def verify(self, columns: Iterable[Column]) -> None:
+        """Refuse a value that the columns cannot be computed from, before any statistic stumbles on it."""
+        guarded = [each for each in lineage(columns) if each.check and each not in self._verified]
+        self._verified.update(guarded)
+        check_values(self._scan.engine, [each.check for each in guarded if each.check])
+
+    def types(self, columns: Sequence[Column]) -> list[SqlType]:
+        return self._scan.types(columns)
 
     def groups(self, by: Sequence[Column]) -> Groups:
         if tuple(by) not in self._groups:
@@ -105,10 +122,31 @@ class Data:
         )
         return [self._counts[column] for column in columns]
 
-    def known_values(self, column: Column) -> Collection[Value] | None:
+    def known_values(self, column: Column) -> Collection[Value | None] | None:
         """All of a column's values, if some step has had them counted."""
         known = self._counts.get(column)
-        return known.values if known and known.is_complete else None
+        return known.values if known and known.is_complete else self._values.get(column)
+
+    def distinct(self, columns: Sequence[Column]) -> list[int]:
+        return counts.distinct(self._scan, columns)
+
+    def presence(self, columns: Sequence[Column]) -> list[tuple[int, bool]]:
+        return counts.presence(self._scan, columns)
+
+    def declared_order(self, column: Column) -> list[Value]:
+        """An ENUM's values, in the order of its type."""
+        return [value for (value,) in self._scan.fetch("statistics/groups.declared", [column])]
+
+    def unused_texts(self, columns: Sequence[Column], wanted: str) -> list[str]:
+        """Per column, `wanted` or, if that is among its values, the same with a number."""
+        alike = [
+            formula("statistics/counts.starting_with", views.text(column), type=VARCHAR, start=wanted)
+            for column in columns
+        ]
+        return [
+            Namer(map(str, each.values)).claim(wanted)
+            for each in self.counts(alike, self.settings.max_values)
+        ]
 
     def counts_by(self, columns: Sequence[Column], top: int, groups: Groups) -> list[list[Counts]]:
         return counts.counts(self._scan, columns, top, groups)
@@ -119,54 +157,31 @@ class Data:
     def scatter_by(self, columns: Sequence[Column], groups: Groups) -> list[Scatter]:
         return scatter.scatter(self._scan, columns, groups)
 
-    @property
-    def target(self) -> Column:
-        if self._target is None:
-            raise ParameterError("this step needs a target", "Name one with the pipeline's target=.")
-        return self._target
-
-    def target_kind(self) -> Literal["class", "number"]:
-        target = self.target
-        if self.settings.target_kind:
-            return self.settings.target_kind
-        if target.kind is not Kind.NUMERIC or len(self.counts([target], 3)[0].values) <= 2:
-            return "class"
-        if target.type.family is not Family.INTEGER:
-            return "number"
-        remedy = 'Say which with the pipeline\'s target_kind="class" or "number".'
-        raise ParameterError("an integer target may hold classes or amounts", remedy, column=target.name)
-
-    def classes(self) -> Classes:
-        target, wanted = self.target, self.settings.positive
-        if self.target_kind() != "class":
-            remedy = 'Use a target that holds classes, or say target_kind="class".'
-            raise DataError("the target is a number, and this step needs classes", remedy, column=target.name)
-        values = [value for (value,) in self.groups([target]).keys if value is not None]
-        if not values:
-            raise DataError("the target is missing in every row", column=target.name)
-        positive = values[-1] if wanted is None else views.category_type(target).fit(wanted)
-        if positive is None or positive not in values:
-            problem = f"the positive class {wanted!r} does not occur"
-            raise DataError(problem, suggest(wanted, map(str, values)), column=target.name)
-        return Classes(values, positive)
-
-    def class_counts(
-        self, columns: Sequence[Column], groups: Groups | None = None
-    ) -> list[list[ClassCounts]]:
-        """Per column, a table of values by classes for each group, or a single one for all rows."""
-        classes, limit = self.classes().values, self.settings.max_values
-        cells = self.groups([*(groups.by if groups else []), self.target])
-        nothing, found = Counts({}, 0, True), []
-        for column, per_cell in zip(columns, self.counts_by(columns, limit + 1, cells), strict=True):
-            if len({value for each in per_cell for value in each.values}) > limit:
-                remedy = "Leave it out, or raise the pipeline's max_values."
-                raise LimitError(f"it has more than {limit:,} different values", remedy, column=column.name)
-            by_key, type = dict(zip(cells.keys, per_cell, strict=True)), views.category_type(column)
-            per_group = (
-                [by_key.get((*key, c), nothing) for c in classes] for key in (groups.keys if groups else [()])
-            )
-            found.append([counts.contingency(per_class, classes, type) for per_class in per_group])
+    def tallies(
+        self, columns: Sequence[Column], labels: Labels = NO_LABELS, folds: Folds | None = None
+    ) -> list[Tally]:
+        found = tallies(self._scan, columns, labels, folds, self.settings.max_values)
+        self._values.update((column, each.values) for column, each in zip(columns, found, strict=True))
         return found
+
+    def in_order(
+        self,
+        columns: Sequence[Column],
+        method: Method[T],
+        labels: Labels = NO_LABELS,
+        *,
+        known_only: bool = False,
+    ) -> list[T]:
+        """What a method finds in each sorted column. With `known_only`, it sees no row without a label."""
+        return in_order(self._scan, columns, labels, method, known_only)
+
+    def bin_totals(
+        self, columns: Sequence[Column], cuts: Sequence[list[float]], labels: Labels
+    ) -> list[Floats]:
+        return histograms.bin_totals(self._scan, columns, cuts, labels)
+
+    def log_sums(self, columns: Sequence[Column], grids: Sequence[Grid], *, signed: bool) -> list[Floats]:
+        return histograms.log_sums(self._scan, columns, grids, signed)
 
 
 def _numeric_fill(column: Column) -> tuple[Column, float] | None:

@@ -1,6 +1,7 @@
 """Running a statistic's query over columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from dbprep.errors import DataError
 from dbprep.methods import Floats
 from dbprep.sql import composer
 from dbprep.sql.columns import Column
+from dbprep.types import SqlType
 
 T = TypeVar("T")
 
@@ -31,29 +33,33 @@ class Scan:
 
     def fold(self, columns: Sequence[Column], statistic: Fold[T]) -> T:
         """A statistic of the columns, streamed in batches small enough to stay in the processor's cache."""
-        engine = self.engine
-        outputs = {f"v{position}": column for position, column in enumerate(columns)}
-        query = composer.select(engine.layout.sql, outputs, engine.dialect, ordered=False)
-        result = engine.fold(query, statistic, max(2048, min(_BATCH_ROWS, 2**22 // len(columns))))
+        batch_rows = max(2048, min(_BATCH_ROWS, 2**22 // len(columns)))
+        result = self.engine.fold(self._select(columns), statistic, batch_rows)
         if result is None:
             raise source_changed()
         return result
 
     def peek(self, macro: str, columns: Sequence[Column], **constants: Any) -> list[Floats]:
-        """A few rows of DOUBLE columns. They may guide a statistic, but never change its result."""
-        batches = self.engine.fold(self._query(macro, [columns], constants), _Collect(), _BATCH_ROWS) or []
-        return [np.concatenate([[], *(floats(b.column(at)) for b in batches)]) for at in range(len(columns))]
+        """DOUBLE columns of a result that is known to be small."""
+        with self.stream(macro, columns, **constants) as batches:
+            parts = [list(map(floats, batch.columns)) for batch in batches]
+        return [np.concatenate([[], *(part[at] for part in parts)]) for at in range(len(columns))]
+
+    def stream(
+        self, macro: str, *columns: Sequence[Column], **constants: Any
+    ) -> AbstractContextManager[Iterable[pa.RecordBatch]]:
+        return self.engine.batches(self._query(macro, columns, constants), _BATCH_ROWS)
+
+    def types(self, columns: Sequence[Column]) -> list[SqlType]:
+        """What the engine makes of columns whose type only it knows."""
+        return list(self.engine.types(self._select(columns)).values())
+
+    def _select(self, columns: Sequence[Column]) -> str:
+        outputs = {f"v{position}": column for position, column in enumerate(columns)}
+        return composer.select(self.engine.layout.sql, outputs, self.engine.dialect, ordered=False)
 
     def _query(self, macro: str, columns: Sequence[Sequence[Column]], constants: dict[str, Any]) -> str:
         return composer.summarize(self.engine.layout.sql, macro, columns, self.engine.dialect, **constants)
-
-
-class _Collect:
-    def partial(self, batch: pa.RecordBatch) -> list[pa.RecordBatch]:
-        return [batch]
-
-    def merge(self, left: list[pa.RecordBatch], right: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
-        return left + right
 
 
 def floats(array: pa.Array) -> Floats:

@@ -1,5 +1,6 @@
 """Principal component analysis."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
@@ -16,7 +17,7 @@ from dbprep.selectors import Columns, numeric
 from dbprep.sql import views
 from dbprep.sql.columns import Column, formula
 from dbprep.statistics import Data
-from dbprep.step import Inputs, Row, Step, columns_or
+from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or
 from dbprep.table import Output
 
 
@@ -29,7 +30,7 @@ class Projection:
     loadings: list[list[float]]  # a row per kept component
 
 
-class PCA(Step[Projection]):
+class PCA(Transform[Projection]):
     """Replace numeric columns with their principal components, each with its largest loading positive.
 
     Args:
@@ -83,7 +84,7 @@ class PCA(Step[Projection]):
         sums: list[Column] = []
         for at, loadings in enumerate(state.loadings):
             name, variance = f"{self.prefix}{at + 1}", state.variances[at]
-            spread = variance**0.5 if self.whiten and variance else 1.0
+            spread = self._spread(variance)
             weights = [
                 loading / scale / spread for loading, scale in zip(loadings, state.scales, strict=True)
             ]
@@ -92,6 +93,14 @@ class PCA(Step[Projection]):
             # would be rounding noise, which a later step could scale up into a feature.
             score = views.finite(sums[at]) if variance else formula("steps/pca.zero", sums[0])
             yield Output(anchor, score, name, "standalone")
+
+    def inverse(self, state: Projection, inputs: Inputs, made: Made) -> Restored:
+        scores = [views.double(score) for score in made[inputs.columns[0].name]]
+        spreads = np.array([self._spread(variance) for variance in state.variances[: len(scores)]])
+        weights = np.array(state.loadings).T * spreads * np.array(state.scales)[:, None]
+        for column, mean, each in zip(inputs.columns, state.means, weights.tolist(), strict=True):
+            total = formula("steps/pca.weighted_sum", *scores, name=column.name, weights=each, offset=mean)
+            yield column.name, views.finite(total)
 
     def learned(self, state: Projection, inputs: Inputs) -> Iterator[Row]:
         variances: Floats = np.array(state.variances)
@@ -110,6 +119,9 @@ class PCA(Step[Projection]):
                     "column": column.name,
                     "loading": loading,
                 } | about
+
+    def _spread(self, variance: float) -> float:
+        return math.sqrt(variance) if self.whiten and variance else 1.0
 
 
 def _check_size(data: Data, width: int, components: int) -> None:

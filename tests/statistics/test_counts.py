@@ -5,6 +5,7 @@ from contract_cases import sample
 from helpers import statistics_of
 
 import dbprep as dp
+from dbprep.statistics import Folds
 
 
 @pytest.mark.parametrize("unranked", [50_000, 5], ids=["whole", "ranked in SQL"])
@@ -34,18 +35,27 @@ def test_more_columns_than_one_query_takes():
     assert [counts.values for counts in data.counts(list(columns.values()), 1)] == [{i: 2} for i in range(70)]
 
 
-def test_class_counts_equal_a_crosstab():
+@pytest.mark.parametrize("name", ["ties", "many", "day"])
+def test_tallies_equal_a_crosstab(name):
     table = sample(1000)
-    frame = table.to_pandas().dropna(subset="few")
+    frame = table.to_pandas().fillna({"few": "none"})
     data, columns = statistics_of(table, target="few")
-    ((overall,),) = data.class_counts([columns["ties"]])
-    expected = pd.crosstab(frame.ties.fillna(99), frame.few)
-    assert (overall.values, overall.classes) == ([*expected.index[:-1], None], list(expected.columns))
-    assert overall.table.tolist() == expected.to_numpy().tolist()
-    (per_group,) = data.class_counts([columns["ties"]], data.groups([columns["y"]]))
-    for found, (_, part) in zip(per_group, frame.groupby("y"), strict=True):
-        expected = pd.crosstab(part.ties.fillna(99), part.few).reindex(columns=overall.classes, fill_value=0)
-        assert found.table.tolist() == expected.to_numpy().tolist()
+    labels = data.target.classes()
+    (tally,) = data.tallies([columns[name]], labels, Folds(columns["y"], 2))
+    assert labels.classes == ["A", "a", "b", "c d"]
+    for fold in (0, 1):
+        expected = pd.crosstab(frame[name], frame.few, frame.y == fold, aggfunc="sum", dropna=False).fillna(0)
+        assert tally.per_fold[fold].tolist() == expected.to_numpy().tolist()
+    assert tally.values == [*(str(v) if name == "day" else v for v in expected.index[:-1]), None]
+
+
+def test_tallies_of_a_numeric_target():
+    table = pa.table({"c": list("aaabb"), "y": [1e9 + 1, 1e9 + 2, None, 1e9 + 6, float("inf")]})
+    data, columns = statistics_of(table, target="y")
+    labels = data.target.labels()
+    totals, outcome = data.tallies([columns["c"]], labels)[0].totals, labels.outcome
+    assert (outcome.sizes(totals).tolist(), outcome.rows(totals).tolist()) == ([2, 1], [3, 2])
+    assert outcome.in_units(outcome.means(totals)).tolist() == [[1e9 + 1.5], [1e9 + 6]]
 
 
 @pytest.mark.parametrize(
@@ -61,13 +71,13 @@ def test_class_counts_equal_a_crosstab():
     ],
 )
 def test_target_kind(values, settings, kind):
-    assert statistics_of(pa.table({"y": values}), target="y", **settings)[0].target_kind() == kind
+    assert statistics_of(pa.table({"y": values}), target="y", **settings)[0].target.kind == kind
 
 
 def test_positive_class():
     table = pa.table({"y": ["no", "yes", None]})
-    assert statistics_of(table, target="y")[0].classes() == (["no", "yes"], "yes")
-    assert statistics_of(table, target="y", positive="no")[0].classes().positive == "no"
+    assert statistics_of(table, target="y")[0].target.classes().outcome.positive == 1
+    assert statistics_of(table, target="y", positive="no")[0].target.classes().outcome.positive == 0
 
 
 @pytest.mark.parametrize(
@@ -82,4 +92,4 @@ def test_positive_class():
 )
 def test_unclear_classes_are_an_error(values, settings, message):
     with pytest.raises(dp.DbprepError, match=message):
-        statistics_of(pa.table({"y": values}), **settings)[0].classes()
+        statistics_of(pa.table({"y": values}), **settings)[0].target.classes()

@@ -108,7 +108,7 @@ def test_case_twins(type, con):
 )
 def test_other_types_sort_and_match_in_their_own_type(values, names, filler, monkeypatch):
     if filler:
-        monkeypatch.setattr("dbprep.steps.one_hot.look_up", _always_joining(monkeypatch))
+        monkeypatch.setattr("dbprep.steps.encoding.one_hot.look_up", _always_joining(monkeypatch))
     result = fit_apply(dp.OneHot("x"), x=values)
     assert list(result) == names
     np.testing.assert_array_equal(rows(result), np.eye(len(names)))

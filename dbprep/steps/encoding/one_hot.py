@@ -10,11 +10,12 @@ from dbprep.schema import Kind
 from dbprep.selectors import Columns, categorical
 from dbprep.sql import views
 from dbprep.sql.columns import Check, Column, formula
-from dbprep.sql.lookups import Values, look_up
+from dbprep.sql.lookups import Values, element, look_up
 from dbprep.statistics import Counts, Data
-from dbprep.step import Inputs, Row, Step, columns_or
+from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or
+from dbprep.steps.values import spelt
 from dbprep.table import Output
-from dbprep.types import BOOLEAN, INTEGER, TINYINT, Value, as_text
+from dbprep.types import BOOLEAN, INTEGER, TINYINT, Value
 
 _MOST_CATEGORIES = 1000  # unless the user gives max_categories
 
@@ -35,7 +36,7 @@ class _Indicator:
     count: int
 
 
-class OneHot(Step[dict[str, Categories]]):
+class OneHot(Transform[dict[str, Categories]]):
     """Replace a column with 0/1 columns: its categories in sorted order, then "other", then "missing".
 
     Args:
@@ -67,8 +68,17 @@ class OneHot(Step[dict[str, Categories]]):
             code = self._code(column, state[column.name], indicators)
             for number, indicator in enumerate(indicators, start=1):
                 if not self._is_dropped(number, indicators):
-                    flag = formula("steps/one_hot.indicator", code, type=TINYINT, number=number)
+                    flag = formula("steps/encoding.indicator", code, type=TINYINT, number=number)
                     yield Output(column, flag, indicator.suffix)
+
+    def inverse(self, state: dict[str, Categories], inputs: Inputs, made: Made) -> Restored:
+        for column in inputs.columns:
+            values = [each.value for each in self._indicators(state[column.name])]
+            if (flags := made[column.name]) and not state[column.name].other:
+                # With no flag set, the row holds the category that was dropped, if any was.
+                values = [*values[1:], values[0]] if len(flags) < len(values) else values
+                number = formula("steps/encoding.first_set", *flags, type=INTEGER)
+                yield column.name, element(number, values, views.category_type(column), column.kind)
 
     def learned(self, state: dict[str, Categories], inputs: Inputs) -> Iterator[Row]:
         for name, categories in state.items():
@@ -114,7 +124,7 @@ class OneHot(Step[dict[str, Categories]]):
         return set(counts.values)
 
     def _indicators(self, categories: Categories) -> list[_Indicator]:
-        found = [_Indicator(_spelt(value), "category", value, count) for value, count in categories.counts]
+        found = [_Indicator(spelt(value), "category", value, count) for value, count in categories.counts]
         if categories.other or self.unknown == "other":
             found.append(_Indicator("other", "other", None, categories.other))
         if categories.missing:
@@ -140,10 +150,6 @@ class OneHot(Step[dict[str, Categories]]):
         (code,) = look_up([read], [(value,) for value in codes], [numbers], search_limit=4 * len(indicators))
         if self.unknown != "error":
             return code
-        is_known = formula("steps/one_hot.is_known", code, type=BOOLEAN)
+        is_known = formula("steps/encoding.is_known", code, type=BOOLEAN)
         remedy = 'Refit, or pass unknown="zeros" or "other".'
         return views.guarded(code, Check(is_known, read, column.name, "fit never saw the value", remedy))
-
-
-def _spelt(value: Value) -> str:
-    return as_text(value).removesuffix(".0" if isinstance(value, float) else "")

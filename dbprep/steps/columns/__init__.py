@@ -1,0 +1,1 @@
+"""Making, converting, naming and dropping columns."""

@@ -1,0 +1,1 @@
+"""Categories as numbers, or as other categories."""

@@ -1,0 +1,26 @@
+"""Values that users give in a step's options, and values in the names of its outputs."""
+
+from collections.abc import Iterable
+
+from dbprep.errors import ColumnError
+from dbprep.parameters import shown
+from dbprep.sql import views
+from dbprep.sql.columns import Column
+from dbprep.types import FLOAT, Value, as_text
+
+
+def as_category(column: Column, value: Value) -> Value | None:
+    """As the column holds it, or None if the column cannot."""
+    type = views.category_type(column)
+    if type == FLOAT and isinstance(value, float) and abs(value) < 3e38:
+        return type.parse(repr(value))  # by 0.1 the user means the FLOAT that reads 0.1
+    return type.fit(value)
+
+
+def misfit(column: Column, values: Iterable[Value | None]) -> ColumnError:
+    problem = f"its type, {column.type}, cannot hold {', '.join(map(shown, list(values)[:5]))}"
+    return ColumnError(problem, "Give values of its type, or leave it out of the step.", column=column.name)
+
+
+def spelt(value: Value) -> str:
+    return as_text(value).removesuffix(".0" if isinstance(value, float) else "")
