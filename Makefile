@@ -24,6 +24,7 @@ wheel-test: .venv/dev
 	env/bin/dbprep run examples/penguins.yml --source examples/penguins.csv --to features.parquet
 
 benchmark: .venv/dev
+	$(BIN)/pip install --quiet -e ".[benchmark]"
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:

@@ -23,10 +23,13 @@ def work(job, who, runs, memory_limit=None):
 
 
 def compare(job, peers):
-    expected = work(job, "dbprep", 0)["digest"] if peers else None
-    for peer in peers:
+    checked = [peer for peer in peers if peer not in job.unchecked]
+    expected = work(job, "dbprep", 0)["digest"] if checked else None
+    for peer in checked:
         found = work(job, peer, 0)["digest"]
-        np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-9, err_msg=f"{peer} disagrees")
+        np.testing.assert_allclose(
+            found, expected, rtol=job.tolerance, atol=job.tolerance / 100, err_msg=f"{peer} disagrees"
+        )
     # Contenders take turns, so that a busy minute on the machine does not fall on one of them.
     entries = [(who, None) for who in ["dbprep", *peers] if job.peers]
     entries += [("dbprep", job.memory_limit)] if job.memory_limit else []

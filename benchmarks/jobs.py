@@ -13,6 +13,8 @@ class Job:
     suite: str = "main"
     memory_limit: str | None = None  # if set, dbprep also runs under it
     runs: int = 5  # per process, after one to warm up; fewer once they have taken ten seconds
+    tolerance: float = 1e-7  # of the check that the results agree
+    unchecked: tuple[str, ...] = ()  # peers whose method differs, so that their results must
     memory_targets: dict[str, float] = field(
         default_factory=dict
     )  # likewise, for peak memory under the limit
@@ -60,7 +62,6 @@ OTHERS = [
     *(Job(name, MIXED, {"polars": None}, "others") for name in ("exported", "parquet", "pandas", "command")),
     Job("csv", replace(MIXED, rows=1_000_000), {"polars": None}, "others"),
     Job("stream", Table(1000, 16, 4), {"polars": None, "sklearn": None}, "others", runs=101),
-    Job("min_max", NUMBERS, {"polars": None}, "others"),
     Job("project", MATRIX, {"sklearn": None}, "others"),
     *(Job("grouped", Table(2_000_000, 12, 1, values=n), {"polars": None}, "others") for n in (10, 20_000)),
 ]
@@ -89,4 +90,48 @@ LARGE = [
     ]
 ]
 
-JOBS = MAIN + SHAPES + OTHERS + WIDE + LARGE
+
+def _steps(rows, suite):
+    """Each step alone, at fit and transform."""
+    numbers, words = Table(rows, 12, missing=0), Table(rows, 0, 4)
+    labelled, labelled_words = replace(numbers, target=True), replace(words, target=True)
+    polars, both = {"polars": 2}, {"polars": 2, "sklearn": 2}
+    jobs = [
+        Job("mdl", labelled, {"weka": 10, "optbinning": 10}, unchecked=("optbinning",), memory_limit="100MB"),
+        Job("chimerge", labelled, {"optbinning": 2}, unchecked=("optbinning",)),
+        Job("optimal", labelled, {"optbinning": 2}, unchecked=("optbinning",)),
+        Job("kmeans", numbers, {"sklearn": 2}, unchecked=("sklearn",)),
+        *(Job(name, numbers, polars) for name in ("proportional", "auto_width")),
+        Job("distinct", replace(numbers, shape="tied integers"), both),
+        *(
+            Job(name, numbers, both)
+            for name in ("min_max", "max_abs", "robust", "quantile", "rows", "inverse")
+        ),
+        Job("power", numbers, both, tolerance=1e-4),
+        Job("clip", numbers, polars),
+        Job("draw", replace(labelled, missing=0.05), polars, tolerance=0.1),  # the draws differ
+        Job("by_class", replace(labelled, missing=0.05), polars),
+        Job("indicator", numbers, both),
+        *(Job(name, words, polars) for name in ("category", "thermometer", "recode", "cross")),
+        Job("hash", words, both, unchecked=tuple(both)),
+        Job("keyless", labelled_words, both, tolerance=0.01),  # the folds differ
+        Job("apply", replace(numbers, shape="skewed"), both),
+        Job("polynomial", replace(numbers, numbers=6), both),
+        *(Job(name, numbers, polars) for name in ("derive", "cast", "keep", "drop", "rename")),
+        Job("useless", Table(rows, 12, 4), polars),
+        Job("dates", Table(rows, 4, shape="timestamps"), polars),
+    ]
+    for values in (None, 100_000):
+        jobs += [
+            Job("ordinal", replace(words, values=values), both),
+            *(Job(name, replace(words, values=values), polars) for name in ("count", "rare")),
+            Job("target", replace(labelled_words, values=values), both, tolerance=0.01),
+            Job("clusters", replace(labelled_words, values=values), polars, unchecked=("polars",)),
+        ]
+    return [replace(job, suite=suite) for job in jobs]
+
+
+STEPS = _steps(1_000_000, "steps") + _steps(5_000_000, "steps_5m")
+LARGE.append(Job("mdl", Table(50_000_000, 2, missing=0, target=True), {}, "large", "1GB", runs=1))
+
+JOBS = MAIN + STEPS + SHAPES + OTHERS + WIDE + LARGE

@@ -19,10 +19,11 @@ class Table:
     shape: str = "mixed"
     missing: float = 0.05
     values: int | None = None  # per categorical column; by default 4, 8, 10 and 12 in turn
+    target: bool = False  # adds the key id, and the classes y, which all columns say something about
 
     def __str__(self):
         shape = "" if self.shape == "mixed" else f", {self.shape}"
-        shape += f", {self.values:,} groups" if self.values else ""
+        shape += f", {self.values:,} values" if self.values else ""
         return f"{self.rows:,} × {self.numbers + self.categories:,}{shape}"
 
     def path(self):
@@ -52,6 +53,12 @@ class Table:
             count = self.values or (4, 8, 10, 12)[i % 4]
             codes = pa.array(rng.integers(0, count, rows), mask=rng.random(rows) < self.missing)
             columns[f"c{i}"] = pa.array([f"category_{j:02}" for j in range(count)]).take(codes)
+        if self.target:
+            signal = shared + np.sin(codes.fill_null(0)) if self.categories else shared
+            columns |= {
+                "id": start + np.arange(rows),
+                "y": (signal + rng.normal(size=rows) > 0.5).astype(np.int8),
+            }
         return pa.table(columns)
 
 
@@ -66,6 +73,9 @@ _SHAPES = {
     "skewed": lambda rng, i, shared, start: rng.lognormal(0, 3, len(shared)),
     "sorted": lambda rng, i, shared, start: (
         1e6 * i + start + np.arange(len(shared)) + rng.random(len(shared))
+    ),
+    "timestamps": lambda rng, i, shared, start: rng.integers(10**15, 2 * 10**15, len(shared)).astype(
+        "M8[us]"
     ),
     "tied integers": lambda rng, i, shared, start: rng.poisson(20 * (i + 1), len(shared)).astype(np.int32),
 }

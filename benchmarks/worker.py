@@ -6,12 +6,14 @@ import statistics
 import sys
 import tempfile
 import time
+import zlib
 from pathlib import Path
 
 import duckdb
 import numpy as np
 
 from benchmarks import contenders
+from benchmarks.contenders.shared import Later
 
 
 def digest(result):
@@ -19,11 +21,17 @@ def digest(result):
     if isinstance(result, list) and not (result and hasattr(result[0], "columns")):
         return result
     totals, start = 0, 0
-    for batch in result.batches() if isinstance(result, contenders.Later) else result:
+    for batch in result.batches() if isinstance(result, Later) else result:
         weights = np.sin(np.arange(start, start := start + batch.num_rows)) + 1
-        values = (np.nan_to_num(column.to_numpy(zero_copy_only=False), nan=-1) for column in batch.columns)
-        totals += np.array([weights @ each for each in values])
+        totals += np.array([weights @ as_numbers(column) for column in batch.columns])
     return (totals / start).tolist()
+
+
+def as_numbers(column):
+    values = column.to_numpy(zero_copy_only=False)
+    if values.dtype == object:
+        return np.array([zlib.crc32(repr(text).encode()) for text in values])
+    return np.nan_to_num(values.astype(float), nan=-1)
 
 
 def peak_bytes():
@@ -36,7 +44,7 @@ def peak_bytes():
 
 
 def main(name, database, runs, memory_limit):
-    contender = getattr(contenders, name)
+    contender = contenders.find(name)
     with tempfile.TemporaryDirectory(dir=Path(database).parent) as folder:
         con = duckdb.connect(
             config={"temp_directory": folder} | ({"memory_limit": memory_limit} if memory_limit else {})
@@ -44,7 +52,7 @@ def main(name, database, runs, memory_limit):
         con.sql(f"ATTACH '{database}' AS input (READ_ONLY); USE input")
         if name == "table_copy":
             con.sql(f"ATTACH '{folder}/finished.duckdb'")
-            contenders.finish(con)
+            contenders.core.finish(con)
         seconds = []
         for run in range(1 + runs):  # the first warms the caches and does the imports
             if name.startswith("table_"):

@@ -19,10 +19,13 @@ def test_flights_agree_with_scikit_learn(capsys):
     assert "336,776 rows agree with scikit-learn" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/target.md"])
-def test_code_in_the_docs(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("page", "column"),
+    [("README.md", "sex_female"), ("docs/guide.md", "sex_female"), ("docs/target.md", "island_mean_Adelie")],
+)
+def test_code_in_the_docs(page, column, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     exec("\n".join(blocks), names := {})
-    assert "sex_female" in names["fitted"].columns
+    assert column in names["fitted"].columns

@@ -1,31 +1,15 @@
-"""Each job as dbprep and as each peer does it. All start from the table `t`, and import only what they use.
+"""Whole pipelines, medians, deciles and PCA, from each kind of source."""
 
-A contender returns Arrow batches, whose reading is timed too, or `Later`, or a list of numbers.
-"""
-
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+
+from benchmarks.contenders.shared import BATCH_ROWS, Later, from_matrix
 
 DECILES = [i / 10 for i in range(1, 10)]
-BATCH_ROWS = 122_880
-
-
-class Later(NamedTuple):
-    """A finished result, which only the check of the results pays to read as Arrow."""
-
-    batches: Callable
 
 
 def _columns(names):
     return [n for n in names if n.startswith("x")], [n for n in names if n.startswith("c")]
-
-
-def _batches(matrix):
-    import pyarrow as pa
-
-    return Later(lambda: pa.table({str(i): column for i, column in enumerate(matrix.T)}).to_batches())
 
 
 def _rows_of(con, table):
@@ -89,7 +73,7 @@ def stream_polars(con):
 
 
 def stream_sklearn(con):
-    return _batches(_prepare_sklearn(con))
+    return from_matrix(_prepare_sklearn(con))
 
 
 def table_dbprep(con):
@@ -185,12 +169,12 @@ def _command(con, *arguments):
 
 
 def command_dbprep(con):
-    recipe = str(Path(__file__).with_name("prepare.yml"))
+    recipe = str(Path(__file__).parent.with_name("prepare.yml"))
     return _command(con, "-m", "dbprep", "run", recipe, "--source={source}", "--to={to}", "--mode=replace")
 
 
 def command_polars(con):
-    script = "import polars, benchmarks.contenders as c; "
+    script = "import polars, benchmarks.contenders.core as c; "
     script += (
         "c._prepare_polars(None, polars.read_parquet('{source}')).write_parquet('{to}', compression='snappy')"
     )
@@ -221,22 +205,6 @@ def grouped_polars(con):
     return filled.select((x - x.mean().over("c0")) / deviation).to_arrow().to_batches()
 
 
-# Scaling to a range
-
-
-def min_max_dbprep(con):
-    import dbprep as dp
-
-    return dp.Pipeline(dp.MinMax()).fit_transform("t", con=con).to_arrow_reader(BATCH_ROWS)
-
-
-def min_max_polars(con):
-    import polars as pl
-
-    x = pl.all()
-    return con.table("t").pl().select((x - x.min()) / (x.max() - x.min())).to_arrow().to_batches()
-
-
 # Four steps on a small table
 
 
@@ -254,7 +222,7 @@ def four_steps_dbprep(con):
 
 
 def four_steps_sklearn(con):
-    return _batches(_prepare_sklearn(con, binned=4))
+    return from_matrix(_prepare_sklearn(con, binned=4))
 
 
 # Exact medians
@@ -335,7 +303,7 @@ def bins_sklearn(con):
     from sklearn.preprocessing import KBinsDiscretizer
 
     bins = KBinsDiscretizer(10, encode="ordinal", quantile_method="linear", subsample=None)
-    return _batches(bins.fit_transform(con.table("t").df()))
+    return from_matrix(bins.fit_transform(con.table("t").df()))
 
 
 # PCA: the fit alone, then with every row projected
@@ -370,7 +338,7 @@ def project_dbprep(con):
 
 def project_sklearn(con):
     pca, matrix = _pca_sklearn(con)
-    return _batches(pca.transform(matrix))
+    return from_matrix(pca.transform(matrix))
 
 
 # Starting Python

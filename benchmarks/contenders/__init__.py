@@ -1,0 +1,13 @@
+"""Each job as dbprep and as each peer does it. All start from the table `t`, and import only what they use.
+
+A contender is called `<job>_<who>`. It returns Arrow batches, whose reading is timed too, or `Later`, or a
+list of numbers.
+"""
+
+from benchmarks.contenders import binning, columns, core, encoding, scaling
+
+
+def find(name):
+    return next(
+        vars(each)[name] for each in (core, binning, columns, encoding, scaling) if name in vars(each)
+    )
