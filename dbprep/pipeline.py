@@ -148,7 +148,7 @@ def load(path: str | PathLike[str]) -> FittedPipeline:
 def _with_markers(field: Field, values: Collection[Value | None] | None) -> Field:
     if values is None or sql_type(field.type).family is not Family.TEXT:
         return field
-    return replace(field, markers_seen=[marker for marker in MARKERS if marker in values])
+    return replace(field, markers_seen=sorted(set(MARKERS).intersection(values), key=MARKERS.index))
 
 
 def _by_name(steps: Sequence[Step[Any]]) -> dict[str, Step[Any]]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from dbprep.methods import Ints
-from dbprep.methods.ordered import Ordered
+from dbprep.methods.ordered import Ordered, halfway
 from dbprep.methods.selection import Quantile
 
 
@@ -28,8 +28,7 @@ def equal_frequency(quantiles: Sequence[Quantile], highest: float, runner_up: fl
         if floor < highest:
             cuts.setdefault(floor, value)
         elif runner_up < highest:
-            middle = runner_up / 2 + highest / 2
-            cuts.setdefault(runner_up, middle if runner_up <= middle < highest else runner_up)
+            cuts.setdefault(runner_up, halfway(np.array([runner_up]), np.array([highest]))[0])
     return list(cuts.values())
 
 

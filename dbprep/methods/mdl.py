@@ -13,7 +13,7 @@ import numpy as np
 from dbprep.methods import Floats, Ints, x_log_x
 from dbprep.methods.ordered import Ordered, Sliced
 
-_SMALLEST_BLOCK = 128
+_SMALLEST_BLOCK = 64
 _MOST_BLOCKS = 2**16
 _MOST_COUNTS = 2**21  # blocks times classes
 _ROWS_AT_ONCE = 2**17

@@ -64,9 +64,7 @@ class Ordered:
 
     def cuts(self, places: Array) -> list[float]:
         """Halfway between the values on either side of each place."""
-        below, above = self.at(np.r_[places - 1, places].astype(np.int64)).reshape(2, -1)
-        middle = below / 2 + above / 2
-        return [float(cut) for cut in np.where((below <= middle) & (middle < above), middle, below)]
+        return halfway(*self.at(np.r_[places - 1, places].astype(np.int64)).reshape(2, -1))
 
     def changes(self, most: int) -> Ints | None:
         """The places between different values, or None if they make more than `most` stretches."""
@@ -111,3 +109,9 @@ class Ordered:
 
     def _parts(self) -> Iterator[slice]:
         return (slice(start, min(start + _SLICE, len(self))) for start in range(0, len(self), _SLICE))
+
+
+def halfway(below: Floats, above: Floats) -> list[float]:
+    """Between neighbouring doubles there is no middle, and the lower one must be the cut."""
+    middle = below / 2 + above / 2
+    return [float(cut) for cut in np.where((below <= middle) & (middle < above), middle, below)]

@@ -39,7 +39,7 @@ class Outcome:
 
     def sizes(self, totals: Floats) -> Floats:
         """The rows that have a target."""
-        sizes: Floats = totals[..., 0] if self.is_number else totals[..., :-1].sum(axis=-1)
+        sizes: Floats = totals[..., 0] if self.is_number else np.einsum("...i->...", totals[..., :-1])
         return sizes
 
     def rows(self, totals: Floats) -> Floats:
@@ -49,7 +49,7 @@ class Outcome:
     def sums(self, totals: Floats) -> Floats:
         """What has a mean worth knowing: the amount, the positive one of two classes, or each of more."""
         if self.is_number or self.classes == 2:
-            return totals[..., [1 if self.is_number else self.positive]]
+            return totals[..., 1 if self.is_number else self.positive, None]
         return totals[..., :-1]
 
     def means(self, totals: Floats, smoothing: float | Floats = 0.0) -> Floats:

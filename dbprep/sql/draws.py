@@ -43,7 +43,7 @@ def by_content(columns: Sequence[Column], tie_breakers: Sequence[Column]) -> Col
         else views.text(column)
         for column in columns
     ]
-    content = formula("draws.bits", _listed(texts), name="content", type=BIGINT, prefix="")
+    content = formula("draws.content", _listed(texts), name="content", type=BIGINT)
     copy = formula(
         "draws.copy_number", content, *tie_breakers, INPUT_ROW, name="copy", type=BIGINT, reorders=True
     )
@@ -51,6 +51,8 @@ def by_content(columns: Sequence[Column], tie_breakers: Sequence[Column]) -> Col
 
 
 def _listed(texts: Sequence[Column]) -> Column:
+    if len(texts) == 1:
+        return texts[0]
     return formula("draws.listed", *texts, name="row", type=VARCHAR)
 
 

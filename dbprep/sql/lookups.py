@@ -28,15 +28,30 @@ def look_up(
     by: Sequence[Column], keys: Sequence[Key], wanted: Sequence[Values], *, search_limit: int = 0
 ) -> list[Column]:
     """A column for each of `wanted`. NULL is a key like any other; with no keys, all rows get the default."""
-    if any(len(values.per_key) != len(keys) for values in wanted) or set(map(len, keys)) - {len(by)}:
+    if set(map(len, keys)) - {len(by)}:
+        raise ValueError("a lookup's keys do not match its columns")
+    return _look_up(by, list(zip(*keys, strict=True)) or [()], wanted, search_limit)
+
+
+def look_up_values(column: Column, values: Sequence[Value | None], *wanted: Values) -> list[Column]:
+    """The same by a single column."""
+    return _look_up([column], [values], wanted, 0)
+
+
+def _look_up(
+    by: Sequence[Column],
+    per_column: Sequence[Sequence[Value | None]],
+    wanted: Sequence[Values],
+    search_limit: int,
+) -> list[Column]:
+    count = len(per_column[0])
+    if any(len(values.per_key) != count for values in wanted):
         raise ValueError("a lookup's keys and values do not match")
-    if not keys:
+    if not count:
         return [constant(values.name, values.default, values.type) for values in wanted]
-    per_column = list(zip(*keys, strict=True))
     categories = [views.category(column) for column in by]
-    limit = _SEARCH_LIMIT if len(by) == 1 else _SEARCH_LIMIT_FOR_SEVERAL_KEYS
-    if len(keys) <= max(limit, search_limit):
-        return _search(categories, keys, wanted)
+    if count <= max(_SEARCH_LIMIT if len(by) == 1 else _SEARCH_LIMIT_FOR_SEVERAL_KEYS, search_limit):
+        return _search(categories, list(zip(*per_column, strict=True)), wanted)
     key_columns = [(column.type, known) for column, known in zip(categories, per_column, strict=True)]
     table = Lookup(categories, [*key_columns, *((values.type, values.per_key) for values in wanted)])
     lookup = Column("lookup", INTEGER, Kind.OTHER, table)
@@ -53,7 +68,7 @@ def look_up(
 
 
 def look_up_one(column: Column, values: Sequence[Value | None], wanted: Values) -> Column:
-    return look_up([column], list(zip(values)), [wanted])[0]
+    return look_up_values(column, values, wanted)[0]
 
 
 def element(number: Column, values: Sequence[Value | None], type: SqlType, kind: Kind) -> Column:

@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain, count
+from types import NoneType
+from typing import cast
 
 import msgspec
 
@@ -58,18 +60,31 @@ def comment(text: str) -> str:
 
 def packed(values: Sequence[Value | None]) -> tuple[str, str, str]:
     """Many values as one literal, which plans far faster than a list: the text, its separator, its NULL."""
-    if str not in set(map(type, values)):
-        return _string(msgspec.json.encode(list(values))[1:-1].decode()), _string(","), _string("null")
-    texts = [value if value is None or isinstance(value, str) else as_text(value) for value in values]
+    types = set(map(type, values)) - {NoneType}
+    if types <= {bool, int, float}:
+        return f"'{msgspec.json.encode(list(values))[1:-1].decode()}'", _string(","), _string("null")
+    texts = (
+        cast(Sequence[str | None], values)
+        if types == {str}
+        else [v if v is None else as_text(v) for v in values]
+    )
     used = "".join(filter(None, texts))
     unused = (mark for mark in chain("|~^", map(chr, count(0xE000))) if mark not in used)
     separator, null = next(unused), next(unused)
-    joined = separator.join(null if text is None else text for text in texts)
+    joined = separator.join([null if text is None else text for text in texts])
     return _string(joined), _string(separator), _string(null)
 
 
+def numbered(values: Sequence[Value | None]) -> tuple[list[Value | None], list[int]]:
+    """Values that repeat a lot as a short list, and each one's place in it from 1. Otherwise nothing."""
+    places = {value: place for place, value in enumerate(dict.fromkeys(values), start=1)}
+    return (
+        (list(places), list(map(places.__getitem__, values))) if 10 * len(places) < len(values) else ([], [])
+    )
+
+
 def _string(text: str) -> str:
-    parts = _CONTROL.split(text)
+    parts = [text] if text.isprintable() else _CONTROL.split(text)
     pieces = [
         f"chr({ord(part)})" if position % 2 else "'" + part.replace("'", "''") + "'"
         for position, part in enumerate(parts)

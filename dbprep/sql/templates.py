@@ -49,6 +49,7 @@ def _environment(dialect: Dialect) -> "jinja2.Environment":
         type_name=quoting.type_name,
         comment=quoting.comment,
         packed=quoting.packed,
+        numbered=quoting.numbered,
     )
     environment.globals.update(DOUBLE=DOUBLE, INTEGER=INTEGER, TIMESTAMP=TIMESTAMP, TIMESTAMPTZ=TIMESTAMPTZ)
     environment.globals["dialect"] = environment.get_template(f"dialects/{dialect}/expressions.sql.j2").module

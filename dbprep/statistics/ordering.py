@@ -13,13 +13,12 @@ from dbprep.methods.ordered import Ordered
 from dbprep.methods.totals import Outcome
 from dbprep.sql import views
 from dbprep.sql.columns import Column
-from dbprep.statistics.scan import Scan, chunks, floats
+from dbprep.statistics.scan import VALUES_HELD, Scan, chunks, floats
 from dbprep.statistics.target import Labels
 
 T = TypeVar("T")
 Method = Callable[[Column, Ordered], T]
 
-VALUES_HELD = 4_200_000
 _COLUMNS_PER_QUERY = 200
 _ROWS_WORTH_THREADS = 50_000
 
@@ -28,7 +27,7 @@ def in_order(
     scan: Scan, columns: Sequence[Column], labels: Labels, method: Method[T], known_only: bool
 ) -> list[T]:
     at_once = min(VALUES_HELD // scan.rows, _COLUMNS_PER_QUERY)
-    if not at_once:
+    if at_once < 2:  # NumPy sorts a column on one core, and the engine on all
         return [_through_file(scan, column, labels, method, known_only) for column in columns]
     return [
         found

@@ -11,10 +11,9 @@ from dbprep.methods.selection import Quantile, RankSearch, Sieve, Tally, is_well
 from dbprep.sql import views
 from dbprep.sql.columns import Column
 from dbprep.statistics.groups import Groups
-from dbprep.statistics.scan import Scan, chunks, floats, source_changed
+from dbprep.statistics.scan import VALUES_HELD, Scan, chunks, floats, source_changed
 
 _COLUMNS_PER_QUERY = 64
-_VALUES_HELD = 8_000_000  # by one query, across its columns
 _SAMPLE_ROWS = 80_000
 _MOST_PASSES = 50
 _BYTES_PER_HELD_VALUE = 64  # 8, times the slack that growing and merging lists needs, with room to spare
@@ -38,7 +37,7 @@ def quantiles(scan: Scan, columns: Sequence[Column], shares: Sequence[Fraction])
 
 def _quantiles(scan: Scan, columns: Sequence[Column], shares: Sequence[Fraction]) -> list[list[Quantile]]:
     doubles = [views.double(column) for column in columns]
-    budget = _VALUES_HELD // len(columns)
+    budget = VALUES_HELD // len(columns)
     searches = [RankSearch(shares, budget) for _ in columns]
     if scan.rows > _SAMPLE_ROWS:
         for search, sample in zip(searches, _samples(scan, doubles), strict=True):

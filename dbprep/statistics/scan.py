@@ -17,6 +17,7 @@ from dbprep.types import SqlType
 
 T = TypeVar("T")
 
+VALUES_HELD = 8_000_000  # in memory by one statistic, across its columns
 _BATCH_ROWS = 32_768
 
 

@@ -77,15 +77,18 @@ def _tally(
     from pyarrow.compute import sort_indices
 
     coded = rows.column(1).dictionary_encode(null_encoding="encode")
-    values: list[Value | None] = coded.dictionary.to_pylist()
-    if len(values) - coded.dictionary.null_count > limit:
+    if len(coded.dictionary) - coded.dictionary.null_count > limit:
         raise too_many_values(column, limit)
     if type == VARCHAR:
         indices = sort_indices(coded.dictionary)
-        order = np.frombuffer(indices.buffers()[1], np.int64, len(values))
+        order, values = (
+            np.frombuffer(indices.buffers()[1], np.int64, len(indices)),
+            coded.dictionary.take(indices).to_pylist(),
+        )
     else:
         values = [type.parse(text) for text in coded.dictionary.to_pylist()]
         order = np.array(sorted(range(len(values)), key=lambda at: type.sort_key(values[at])))
+        values = [values[at] for at in order.tolist()]
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(order))
     value = ranks[np.frombuffer(coded.indices.buffers()[1], np.int32, len(rows))]
@@ -94,7 +97,7 @@ def _tally(
     per_fold = np.zeros((folds, len(values), outcome.width))
     for offset, amount in enumerate(amounts):
         per_fold[fold, value, label + offset] = amount
-    return Tally([values[at] for at in order.tolist()], per_fold)
+    return Tally(values, per_fold)
 
 
 def too_many_values(column: Column, limit: int) -> LimitError:

@@ -13,7 +13,7 @@ from dbprep.methods import Floats
 from dbprep.methods.encodings import Encoder, weights_of_evidence
 from dbprep.methods.totals import Outcome
 from dbprep.sql.columns import Column, formula
-from dbprep.sql.lookups import Values, look_up
+from dbprep.sql.lookups import Values, look_up_values
 from dbprep.statistics import Data, Folds, Labels, Tally
 from dbprep.step import Inputs
 from dbprep.types import DOUBLE, SqlType, Value, as_text
@@ -52,7 +52,7 @@ class CrossFit:
         if is_crossed and len(tables) != self.folds * len(outputs):
             raise ValueError("the codes do not match the folds")
         wanted = [Values(f"{column.name}_code", type, table[:-1], table[-1]) for table in tables]
-        found = look_up([column], list(zip(values)), wanted)
+        found = look_up_values(column, values, *wanted)
         if not is_crossed:
             return found
         return [

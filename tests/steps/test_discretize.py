@@ -28,7 +28,7 @@ def test_equal_width_equals_weka(name):
         assert cuts_of(fitted, column) == cuts
 
 
-@pytest.mark.parametrize("count", [*range(20), 128, 129, 1500])
+@pytest.mark.parametrize("count", [*range(20), 64, 65, 1500])
 def test_any_number_of_cuts_bins_like_a_sorted_search(count):
     values = np.arange(-1, count + 1, 0.5)
     result = fit_apply(dp.Discretize("x", cuts=range(count)), x=[*values, -INF, INF, NAN, None])

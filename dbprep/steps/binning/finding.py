@@ -1,7 +1,7 @@
 """Each method of Discretize, from the data to a column's cuts."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING
@@ -13,9 +13,10 @@ from dbprep.methods import Floats
 from dbprep.methods import cuts as cutting
 from dbprep.methods.chimerge import chimerge
 from dbprep.methods.mdl import mdl_places
-from dbprep.methods.ordered import Ordered
+from dbprep.methods.ordered import Ordered, halfway
 from dbprep.methods.partition import best_partition, best_rising_partition, impurities, spans, squared_errors
 from dbprep.methods.totals import Outcome
+from dbprep.sql import views
 from dbprep.sql.columns import Column
 from dbprep.statistics import Data, Labels
 from dbprep.statistics.moments import too_large
@@ -32,34 +33,49 @@ _MOST_AUTO_BINS = 100
 _MOST_MONOTONE_WORK = 32_000_000  # bins times the square of the parts; each takes 8 bytes
 
 
+Found = tuple[list[float], Floats]  # cuts, and the target's totals in each bin and then among missing values
+
+
 def find_cuts(
     step: "Discretize",
     data: Data,
     columns: Sequence[Column],
     given: Mapping[str, Sequence[float]],
     labels: Labels,
-) -> list[tuple[list[float], Floats]]:
-    """Per column, its cuts, and the target's totals in each bin and then among missing values."""
+) -> list[Found]:
+    fixed = [column for column in columns if column.name in given]
+    others = [column for column in columns if column.name not in given]
+    found = [
+        *_counted(data, fixed, [list(given[c.name]) for c in fixed], labels),
+        *_learned(step, data, others, labels),
+    ]
+    by_column = dict(zip(fixed + others, found, strict=True))
+    return [by_column[column] for column in columns]
 
-    def from_sorted(column: Column, rows: Ordered) -> tuple[list[float], Floats]:
+
+def _learned(step: "Discretize", data: Data, columns: Sequence[Column], labels: Labels) -> Iterable[Found]:
+    def from_sorted(column: Column, rows: Ordered) -> Found:
         if not len(rows):
             raise no_values(column)
         cuts = _rounded(_FROM_SORTED[step.method](step, column, rows), step.digits)
         return cuts, np.vstack([rows.totals(rows.places(cuts)), rows.missing])
 
-    cuts = {column: list(given[column.name]) for column in columns if column.name in given}
-    learning, found = [column for column in columns if column not in cuts], {}
-    if step.bins != "auto" and (
-        step.method == "width" or (step.method == "frequency" and step.bins <= _FEW_QUANTILES)
-    ):
-        learned = (_by_width if step.method == "width" else _by_frequency)(data, learning, step.bins)
-        cuts |= {column: _rounded(each, step.digits) for column, each in zip(learning, learned, strict=True)}
-    else:
-        results = data.in_order(learning, from_sorted, labels, known_only=step.method in SUPERVISED)
-        found = dict(zip(learning, results, strict=True))
-    totals = data.bin_totals(list(cuts), list(cuts.values()), labels)
-    found |= {column: (cuts[column], each) for column, each in zip(cuts, totals, strict=True)}
-    return [found[column] for column in columns]
+    match step.method, step.bins:
+        case "distinct", _:
+            return _by_distinct(step, data, columns, labels)
+        case "width", int(bins):
+            cuts = _by_width(data, columns, bins)
+        case "frequency", int(bins) if bins <= _FEW_QUANTILES:
+            cuts = _by_frequency(data, columns, bins)
+        case _:
+            return data.in_order(columns, from_sorted, labels, known_only=step.method in SUPERVISED)
+    return _counted(data, columns, [_rounded(each, step.digits) for each in cuts], labels)
+
+
+def _counted(
+    data: Data, columns: Sequence[Column], cuts: list[list[float]], labels: Labels
+) -> Iterable[Found]:
+    return zip(cuts, data.bin_totals(columns, cuts, labels), strict=True)
 
 
 def _rounded(cuts: list[float], digits: int | None) -> list[float]:
@@ -103,12 +119,23 @@ def _by_likelihood(step: "Discretize", column: Column, rows: Ordered) -> list[fl
     return cutting.likeliest_widths(rows, step.max_bins or _MOST_AUTO_BINS)
 
 
-def _by_distinct(step: "Discretize", column: Column, rows: Ordered) -> list[float]:
-    places = rows.changes(limit := step.max_bins or _MOST_DISTINCT)
-    if places is None:
-        remedy = "Use another method, or raise max_bins."
-        raise LimitError(f"it has more than {limit:,} different values", remedy, column=column.name)
-    return rows.cuts(places)
+def _by_distinct(
+    step: "Discretize", data: Data, columns: Sequence[Column], labels: Labels
+) -> Iterator[Found]:
+    most = step.max_bins or _MOST_DISTINCT
+    for column, tally in zip(columns, data.tallies(list(map(views.number, columns)), labels), strict=True):
+        numbers = np.array(tally.values, dtype=float)
+        values = numbers[is_finite := np.isfinite(numbers)]
+        if not len(values):
+            raise no_values(column)
+        if len(values) > most:
+            remedy = "Use another method, or raise max_bins."
+            raise LimitError(f"it has more than {most:,} different values", remedy, column=column.name)
+        cuts = _rounded(halfway(values[:-1], values[1:]), step.digits)
+        totals = np.zeros((len(cuts) + 2, labels.outcome.width))
+        np.add.at(totals, np.searchsorted(cuts, values), tally.totals[is_finite])
+        totals[-1] = tally.totals[np.isnan(numbers)].sum(axis=0)
+        yield cuts, totals
 
 
 def _by_kmeans(step: "Discretize", column: Column, rows: Ordered) -> list[float]:
@@ -149,24 +176,32 @@ def _by_optimum(step: "Discretize", column: Column, rows: Ordered) -> list[float
     if step.min_count or step.min_share:
         fewest = max(step.min_count or 1, math.ceil(Fraction(str(step.min_share or 0)) * len(rows)))
         costs[spans(sizes) < min(fewest, len(rows))] = np.inf
-    if not step.monotone:
-        return rows.cuts(np.r_[0, places][best_partition(costs, bins, slack).starts])
+    starts = best_partition(costs, bins, slack).starts
+    if step.monotone:
+        signs = {"increasing": [1], "decreasing": [-1], "auto": [1, -1]}[step.monotone]
+        rises = np.diff(
+            (np.add.reduceat(sums, [0, *starts]) / np.add.reduceat(sizes, [0, *starts])).round(12)
+        )
+        if not any((sign * rises >= 0).all() for sign in signs):
+            means = (spans(sums) / spans(sizes).clip(1)).round(12)
+            starts = _best_monotone(column, costs, [sign * means for sign in signs], bins, slack)
+    return rows.cuts(np.r_[0, places][starts])
+
+
+def _best_monotone(
+    column: Column, costs: Floats, trends: Sequence[Floats], bins: int, slack: float
+) -> list[int]:
     if min(bins, len(costs)) * costs.size > _MOST_MONOTONE_WORK:
         problem = f"{bins:,} monotone bins from {len(costs):,} parts would take too much memory"
         raise LimitError(problem, "Ask for fewer bins, or lower prebins.", column=column.name)
-    means = (spans(sums) / spans(sizes).clip(1)).round(12)
-    signs = {"increasing": [1], "decreasing": [-1], "auto": [1, -1]}[step.monotone]
-    best, *other = (best_rising_partition(costs, sign * means, bins, slack) for sign in signs)
-    if other and other[0].cost < best.cost - slack:
-        best = other[0]
-    return rows.cuts(np.r_[0, places][best.starts])
+    best, *other = (best_rising_partition(costs, means, bins, slack) for means in trends)
+    return other[0].starts if other and other[0].cost < best.cost - slack else best.starts
 
 
 _FROM_SORTED: dict[str, Callable[["Discretize", Column, Ordered], list[float]]] = {
     "frequency": _by_many_frequencies,
     "proportional": _by_many_frequencies,
     "width": _by_likelihood,
-    "distinct": _by_distinct,
     "kmeans": _by_kmeans,
     "mdl": _by_mdl,
     "chimerge": _by_chimerge,

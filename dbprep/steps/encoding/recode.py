@@ -10,7 +10,7 @@ from dbprep.schema import Kind, natural_kind
 from dbprep.selectors import Columns, categorical
 from dbprep.sql import views
 from dbprep.sql.columns import Column, formula
-from dbprep.sql.lookups import Values, look_up
+from dbprep.sql.lookups import Values, look_up_values
 from dbprep.step import Inputs, Made, Restored, Row, Stateless, Transform, columns_or
 from dbprep.steps.values import as_category, misfit
 from dbprep.table import Output
@@ -119,13 +119,11 @@ def _type_of(column: Column, values: Sequence[Value]) -> SqlType:
 
 
 def _recoded(column: Column, changes: Changes, type: SqlType, others: str) -> Column:
-    new, is_listed = look_up(
-        [column],
-        list(zip(changes)),
-        [
-            Values(f"{column.name}_new", type, list(changes.values()), None),
-            Values(f"{column.name}_listed", BOOLEAN, [True] * len(changes), None),
-        ],
+    new, is_listed = look_up_values(
+        column,
+        list(changes),
+        Values(f"{column.name}_new", type, list(changes.values()), None),
+        Values(f"{column.name}_listed", BOOLEAN, [True] * len(changes), None),
     )
     marker = is_listed if None in changes.values() else new
     old = views.category(column)
