@@ -43,7 +43,8 @@ def test_columns_draw_independently():
 def test_several_keys_are_told_apart():
     fitted = fit(DRAW, {"key": ["p", "q"]}, p=["a"] * 1000, q=["a"] * 1000, x=range(1000))
     result = apply(fitted, p=["a:", "a", None, "-", ""], q=["b", ":b", "-", None, None], x=[None] * 5)
-    assert len(set(result["x"])) == 5
+    keys = ["2:a:1:b", "1:a2::b", "-1:-", "1:--", "0:-"]
+    assert result["x"] == [draw(0, "fill", "impute", "x", key=key) * 1000 >> 53 for key in keys]
 
 
 def test_many_values_are_thinned_to_evenly_ranked_ones(either_sort):
