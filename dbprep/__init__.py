@@ -24,38 +24,30 @@ from dbprep.selectors import (
     text,
 )
 from dbprep.step import Step
-from dbprep.steps import (
-    PCA,
-    Apply,
-    Cast,
-    Clip,
-    CountEncode,
-    Cross,
-    DateParts,
-    Derive,
-    Discretize,
-    Drop,
-    DropUseless,
-    GroupValues,
-    HashEncode,
-    Impute,
-    Indicator,
-    Keep,
-    MaxAbs,
-    MinMax,
-    NormalizeRows,
-    OneHot,
-    Ordinal,
-    Polynomial,
-    PowerTransform,
-    QuantileScale,
-    Recode,
-    Rename,
-    RobustScale,
-    Standardize,
-    TargetEncode,
-    Thermometer,
-)
+from dbprep.steps.binning.discretize import Discretize
+from dbprep.steps.columns.arranging import Drop, Keep, Rename
+from dbprep.steps.columns.cast import Cast
+from dbprep.steps.columns.date_parts import DateParts
+from dbprep.steps.columns.expressions import Apply, Derive
+from dbprep.steps.columns.polynomial import Polynomial
+from dbprep.steps.columns.useless import DropUseless
+from dbprep.steps.encoding.count import CountEncode
+from dbprep.steps.encoding.cross import Cross
+from dbprep.steps.encoding.group_values import GroupValues
+from dbprep.steps.encoding.hashing import HashEncode
+from dbprep.steps.encoding.indicator import Indicator
+from dbprep.steps.encoding.one_hot import OneHot
+from dbprep.steps.encoding.ordinal import Ordinal, Thermometer
+from dbprep.steps.encoding.recode import Recode
+from dbprep.steps.encoding.target import TargetEncode
+from dbprep.steps.imputation.impute import Impute
+from dbprep.steps.pca import PCA
+from dbprep.steps.scaling.centring import RobustScale, Standardize
+from dbprep.steps.scaling.clip import Clip
+from dbprep.steps.scaling.power import PowerTransform
+from dbprep.steps.scaling.quantile import QuantileScale
+from dbprep.steps.scaling.ranges import MaxAbs, MinMax
+from dbprep.steps.scaling.rows import NormalizeRows
 
 __version__ = "0.1.0"
 

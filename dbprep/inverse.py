@@ -1,14 +1,15 @@
 """Undoing a fitted pipeline's steps, from the last to the first."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from dbprep.engines import Layout
 from dbprep.errors import ParameterError, in_step
 from dbprep.names import Index, Namer
 from dbprep.schema import Field, Role, Schema
+from dbprep.sql import views
 from dbprep.sql.columns import Column, Label, lineage, source_column
+from dbprep.step import Made
 from dbprep.table import Table, adopted
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class _Undoing:
         self._columns = columns
         self._skip = skip
         self._losses: dict[Column, _Loss] = {}
+        self._altered: set[Column] = set()  # by a skipped step
 
     def undo(self, fitted: "FittedStep", before: Table, after: Table) -> None:
         now = {
@@ -54,21 +56,16 @@ class _Undoing:
             if old is after.columns.get(name)
         }
         changed = [name for name in before.columns if name not in now]
-        if changed:
-            made = {name: [self._columns[new] for new in after.made.get(name, ())] for name in changed}
-            inputs = fitted.inputs(before)
-            inputs = inputs._replace(by=[now[column.name] for column in inputs.by])
-            restored = (
-                {} if fitted.name in self._skip else dict(fitted.step.inverse(fitted.state, inputs, made))
-            )
-            label = Label(fitted.name, "undoes the step")
-            for name in changed:
-                if name in restored:
-                    now[name] = self._unless_lost(adopted(restored[name], name, label), made[name])
-                elif fitted.name in self._skip and fitted.step.keeps_units:
-                    now[name] = made[name][0]
-                else:
-                    now[name] = self._lost(before.columns[name], [fitted.name], made[name])
+        made = {name: [self._columns[new] for new in after.made.get(name, ())] for name in changed}
+        restored = self._restored(fitted, before, now, made) if changed else {}
+        for name in changed:
+            if name in restored:
+                now[name] = self._unless_lost(restored[name], made[name], name, fitted.name)
+            elif fitted.name in self._skip and fitted.step.keeps_units:
+                now[name] = made[name][0]
+                self._altered.add(now[name])
+            else:
+                now[name] = self._lost(before.columns[name], [fitted.name], made[name])
         self._columns = now
 
     def result(self, names: Sequence[str]) -> dict[str, Column]:
@@ -85,12 +82,23 @@ class _Undoing:
                 raise ParameterError("the step cannot be undone", remedy, step=loss.step, column=name)
         return found
 
-    def _unless_lost(self, column: Column, made: Sequence[Column]) -> Column:
-        causes = [self._losses[each].step for each in lineage([column]) if each in self._losses]
-        return self._lost(column, causes, made) if causes else column
+    def _restored(
+        self, fitted: "FittedStep", before: Table, now: Mapping[str, Column], made: Made
+    ) -> dict[str, Column]:
+        inputs = fitted.inputs(before)
+        by = [now[column.name] for column in inputs.by]
+        if fitted.name in self._skip or self._altered.intersection(lineage(by)):  # its groups are not known
+            return {}
+        by = [views.nearest_in_type(new, old.type) for new, old in zip(by, inputs.by, strict=True)]
+        return dict(fitted.step.inverse(fitted.state, inputs._replace(by=by), made))
+
+    def _unless_lost(self, column: Column, made: Sequence[Column], name: str, step: str) -> Column:
+        if causes := [self._losses[each].step for each in lineage([column]) if each in self._losses]:
+            return self._lost(column, causes, made)
+        return column if column in made else adopted(column, name, Label(step, "undoes the step"))
 
     def _lost(self, column: Column, steps: Sequence[str], made: Sequence[Column]) -> Column:
-        stand_in = replace(source_column(column.name, column.type, column.kind), may_be_nan=False)
+        stand_in = source_column(column.name, column.type, column.kind)
         remains = [
             left for each in made for left in (self._losses[each].remains if each in self._losses else [each])
         ]

@@ -50,6 +50,9 @@ class Declaration:
     def __new__(cls, /, *arguments: Any, **options: Any) -> Self:
         for option in options.keys() - cls._fields.keys():
             raise ParameterError(f"{cls.__name__} has no option {option!r}", suggest(option, cls._fields))
+        if len(arguments) > sum(not field.kw_only for field in cls._fields.values()):
+            remedy = "Put several columns in one list, and give other options by name."
+            raise ParameterError(f"{cls.__name__} cannot take {len(arguments)} arguments by position", remedy)
         for name, field in list(cls._fields.items())[len(arguments) :]:
             if field.default is dataclasses.MISSING and name not in options:
                 raise ParameterError(f"{cls.__name__} needs {name}")

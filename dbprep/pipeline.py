@@ -93,7 +93,10 @@ class Pipeline:
                     data.verify(table.columns.values())
                     data.follow_target(table.target)
         if not table.output(with_target=False):
-            raise ColumnError("the output would have no columns", "Fit on a source that has features.")
+            raise ColumnError(
+                "the output would have no columns",
+                "The source has no features, or the steps leave none of them.",
+            )
         fields = [
             _with_markers(field, data.known_values(table.source[field.name])) for field in schema.fields
         ]

@@ -1,5 +1,6 @@
-"""Recipes as YAML 1.2, in which `no` and `on` are text and a repeated key is an error."""
+"""Recipes as YAML 1.2, in which `no`, `on` and `01234` are text, and a repeated key is an error."""
 
+import re
 from io import StringIO
 from os import PathLike
 from pathlib import Path
@@ -11,12 +12,19 @@ from dbprep.files import draft_of
 
 def read(source: str | PathLike[str]) -> Any:
     from ruamel.yaml import YAML
+    from ruamel.yaml.constructor import SafeConstructor
     from ruamel.yaml.error import YAMLError
 
+    def integer_or_code(constructor: SafeConstructor, node: Any) -> Any:
+        return node.value if re.fullmatch(r"0\d+", node.value) else constructor.construct_yaml_int(node)
+
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = type("Constructor", (SafeConstructor,), {})
+    yaml.Constructor.add_constructor("tag:yaml.org,2002:int", integer_or_code)
     is_text = isinstance(source, str) and ("\n" in source or ": " in source)
     what = "the recipe" if is_text else f"the recipe {str(source)!r}"
     try:
-        return YAML(typ="safe", pure=True).load(source if is_text else Path(source))
+        return yaml.load(source if is_text else Path(source))
     except OSError as error:
         raise ParameterError(f"cannot read {what}: {error.strerror}") from error
     except (YAMLError, ValueError, TypeError, RecursionError) as error:

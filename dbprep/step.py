@@ -95,7 +95,10 @@ class Step(Declaration, ABC, Generic[State]):
         return inputs.columns
 
     def inverse(self, state: State, inputs: Inputs, made: Made) -> Restored:
-        """Each input that the outputs give back, under its name."""
+        """Each input that the outputs give back, under its name.
+
+        Undoing a later step may have left any numeric output as a DOUBLE that is off by a rounding error.
+        """
         return ()
 
     @property

@@ -12,7 +12,7 @@ from dbprep.names import Index, Namer, slug
 from dbprep.schema import Field, Role, Schema
 from dbprep.selectors import Candidates, Selector
 from dbprep.sql import draws, views
-from dbprep.sql.columns import Column, Input, Label, formula, lineage, source_column
+from dbprep.sql.columns import Column, Formula, Input, Label, formula, lineage, source_column
 from dbprep.types import UNKNOWN, VARCHAR, Family, sql_type
 
 
@@ -47,6 +47,7 @@ class Table:
             name = index.get(each.name)
             found = layout.types[name] if layout.types and name else VARCHAR if layout.is_text else UNKNOWN
             raw = source_column(name or each.name, found, each.kind)
+            raw.levels = layout.levels.get(raw.name, ())
             if layout.is_text:
                 raw = _without_markers(raw, schema.markers_of(each))
             columns[each.name] = _conformed(raw, each)
@@ -197,10 +198,12 @@ def _conformed(raw: Column, field: Field) -> Column:
 
 def adopted(column: Column, name: str, label: Label) -> Column:
     """A step's output under its name, with all that was made for it labelled as the step's."""
+    if isinstance(column.origin, Input):  # as a copy, a query could not tell it from the source's column
+        column = replace(column, origin=Formula("columns.same", [column], {}))
     helper = Label(label.name, None)
     pending = list(column.origin.inputs)
     while pending:
-        if (each := pending.pop()).label is None:
+        if (each := pending.pop()).label is None and not isinstance(each.origin, Input):
             each.label = helper
             pending.extend(each.origin.inputs)
     return replace(column, name=name, label=label, unconverted=None)

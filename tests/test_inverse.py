@@ -56,6 +56,8 @@ def test_pca_reconstructs_like_scikit_learn(whiten):
         dp.OneHot("few", min_count=20),
         dp.Recode("few", {"a": "b"}),
         dp.TargetEncode("few"),
+        dp.Ordinal("few", "target"),
+        dp.Ordinal("few", unknown=0),
     ],
     ids=repr,
 )
@@ -102,3 +104,43 @@ def test_predictions_turn_back_into_labels_without_the_key():
 def test_a_total_recoding_is_undone():
     fitted = fit(dp.Recode("c", {"no": 0, "yes": 1}), c=["no"])
     assert fitted.inverse(pa.table({"c": [1, 0, None]})).fetchall() == [("yes",), ("no",), (None,)]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        dp.Impute("normal", indicator=True),
+        dp.OneHot("few"),
+        dp.OneHot("few", drop="first"),
+        dp.Ordinal("many"),
+        dp.Thermometer("few"),
+        dp.Recode("ties", {1: 2, 2: 1}),
+        dp.Recode("few", {"a": 0.1, "b": 0.2, "A": 0.3, "c d": 0.7}, "error"),
+        dp.Recode("tenths", {0.1: 0.2, 0.2: 0.1}),
+        dp.Standardize("normal", by="ties"),
+        dp.Standardize("normal", by="tenths"),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("scaler", [dp.Standardize, dp.PowerTransform, dp.PCA])
+def test_codes_survive_the_rounding_of_a_later_step(first, scaler):
+    table = sample(300, gaps=False)
+    table = table.append_column("tenths", pa.array(table["ties"].to_numpy() / 10))
+    if isinstance(first, dp.Impute):
+        table = table.set_column(1, "normal", sample(300)["normal"])
+    result = round_trip(first, scaler(dp.numeric() | ["ties", "tenths"]), table=table)
+    assert_same(result, table.cast(result.schema), 1e-9)
+
+
+def test_a_loss_shows_through_a_new_name():
+    with pytest.raises(dp.ParameterError, match="step 'discretize', column 'normal'"):
+        round_trip(dp.Rename({"normal": "z"}), dp.Discretize("z"))
+
+
+def test_groups_that_a_skipped_step_changed_cannot_be_used():
+    with pytest.raises(dp.ParameterError, match="step 'standardize', column 'normal'"):
+        round_trip(dp.Standardize("normal", by="few"), dp.Recode("few", {"a": "b"}), skip="recode")
+
+
+def test_no_root_is_negative():
+    assert fit(dp.Apply("x", "sqrt"), x=[4]).inverse(pa.table({"x": [-2, 2]})).fetchall() == [(None,), (4,)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeVar
 
 import pyarrow as pa
@@ -22,6 +22,7 @@ class Layout:
     sql: str  # what follows FROM
     types: Mapping[str, SqlType] | None = None  # None if the source was not inspected
     is_text: bool = False  # whether every cell is text that the schema must interpret, as in CSV
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of ENUMs and ordered categories
 
 
 class Fold(Protocol[Partial]):

@@ -15,6 +15,7 @@ from dbprep.engines import duckdb_text
 from dbprep.engines.base import Fold, Layout, Partial, WriteMode
 from dbprep.engines.duckdb_errors import translated
 from dbprep.engines.duckdb_sources import (
+    ordered_categories,
     own_connection,
     refuse_twins,
     relation_from,
@@ -60,7 +61,7 @@ class DuckDB:
             )
             if isinstance(location, Query):
                 layout = standalone_layout(source)  # bound bare, since a subquery would rename twin columns
-                return replace(engine, layout=replace(layout, types=_types(engine._bind(layout.sql))))
+                return replace(engine, layout=_described(layout, engine._bind(layout.sql)))
             if location:
                 file = location if isinstance(location, File) else None
                 return replace(engine, layout=standalone_layout(source), _file=file)._inspected()
@@ -69,7 +70,8 @@ class DuckDB:
                 engine = replace(engine, _is_callers=con is None or _belongs_to(source, con))
             else:
                 relation = relation_from(source, engine._con)
-            return replace(engine, layout=Layout(_RELATION_NAME, _types(relation)), _relation=relation)
+            layout = _described(Layout(_RELATION_NAME, levels=ordered_categories(source)), relation)
+            return replace(engine, layout=layout, _relation=relation)
 
     @property
     def is_costly(self) -> bool:
@@ -171,7 +173,7 @@ class DuckDB:
         everything = self.relation(statement("everything", self.layout.sql))
         if self._file and self.layout.is_text:
             duckdb_text.refuse_ragged_csv(self._file, everything.columns)
-        return replace(self, layout=replace(self.layout, types=_types(everything)))
+        return replace(self, layout=_described(self.layout, everything))
 
     def _exists(self, table: TableName) -> bool:
         try:
@@ -200,6 +202,17 @@ def connect(database: Path | None, *, read_only: bool) -> duckdb.DuckDBPyConnect
             if database
             else duckdb.connect()
         )
+
+
+def _described(layout: Layout, relation: duckdb.DuckDBPyRelation) -> Layout:
+    types = _types(relation)
+    pairs = zip(types.items(), relation.types, strict=True)
+    levels = {
+        name: cast(list[str], dict(found.children)["values"])
+        for (name, type), found in pairs
+        if type.name == "ENUM"
+    }
+    return replace(layout, types=types, levels={**layout.levels, **levels})
 
 
 def _types(relation: duckdb.DuckDBPyRelation) -> dict[str, SqlType]:

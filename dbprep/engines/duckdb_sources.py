@@ -67,6 +67,23 @@ def relation_from(data: Any, con: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyR
     return con.from_arrow(data)
 
 
+def ordered_categories(data: Any) -> dict[str, list[str]]:
+    """Of data in memory. DuckDB reads such columns as plain text."""
+    if isinstance(data, pa.Table):
+        ordered = [each.name for each in data.schema if getattr(each.type, "ordered", False)]
+        found = {name: data[name].combine_chunks().dictionary.to_pylist() for name in ordered}
+    elif hasattr(type(data), "collect_schema"):
+        enums = {name: each for name, each in data.collect_schema().items() if type(each).__name__ == "Enum"}
+        found = {name: each.categories for name, each in enums.items()}
+    elif hasattr(type(data), "iloc"):
+        found = {
+            name: each.categories for name, each in data.dtypes.items() if getattr(each, "ordered", False)
+        }
+    else:
+        found = {}
+    return {str(name): list(map(str, values)) for name, values in found.items()}
+
+
 def refuse_twins(names: Iterable[str]) -> None:
     """DuckDB would rename the second twin, so that the order of columns decided which one a step reads."""
     seen: set[bytes] = set()

@@ -47,7 +47,7 @@ class Origin:
 
 
 def _mark(source: Any) -> Mark:
-    is_relation = hasattr(source, "sql_query")
+    is_relation = hasattr(type(source), "sql_query")
     location = Query(source.sql_query()) if is_relation else locate(source)
     if isinstance(location, Query) and (whole := _WHOLE_TABLE.fullmatch(location.text)):
         location = locate(whole[1])

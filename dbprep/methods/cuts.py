@@ -38,6 +38,8 @@ def likeliest_widths(column: Ordered, most: int) -> list[float]:
     A value alone in its bin counts as having 1/n of a neighbour, or one outlier would rule out all cuts.
     """
     low, high = column.extremes()
+    # Tied values look ever likelier in ever narrower bins, so none may be much narrower than their spacing.
+    most = round(min(most, 1 + (high / 2 - low / 2) / column.smallest_gap() * 2))
     choices = [equal_width(low, high, bins) for bins in range(min(2, most), most + 1)]
     places = np.split(column.places(np.concatenate(choices)), np.cumsum([len(cuts) for cuts in choices])[:-1])
     size, scores = len(column), []

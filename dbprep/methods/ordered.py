@@ -75,6 +75,12 @@ class Ordered:
                 return None
         return np.concatenate(found)[1:]
 
+    def smallest_gap(self) -> float:
+        """Between two different values, or infinity if there are none."""
+        with np.errstate(over="ignore"):
+            gaps = (np.diff(self.values[part.start : part.stop + 1]) for part in self._parts())
+            return min(float(each.min(initial=np.inf, where=each > 0)) for each in gaps)
+
     def totals(self, places: Array) -> Floats:
         """Of each stretch that rising places leave."""
         totals = np.zeros((len(places) + 1, self.outcome.width))

@@ -13,6 +13,9 @@ import numpy as np
 from dbprep.methods import Array, Floats
 
 _CELLS = 8192
+_STEEPEST = (
+    25  # the log of the ratio of the curve's slopes at its ends; beyond it, different values would merge
+)
 _LARGEST_EXPONENT = 300  # its square must still be a number
 
 
@@ -80,27 +83,38 @@ def likeliest_power(grid: Grid, sums: Floats, *, signed: bool) -> Power | None:
     centre, is_lowered = float(points @ weights), signed & (points < 0) & (grid.low < 0)
     origin = 0.0 if grid.low < 0 < grid.high else centre
     above, below = points[~is_lowered] - origin, points[is_lowered] - origin
-    weights = np.r_[weights[~is_lowered], weights[is_lowered]]
+    weights, unit = np.r_[weights[~is_lowered], weights[is_lowered]], grid.high - grid.low
 
     def moments(power: complex) -> tuple[Any, Any]:
-        values: Array = np.r_[curve(power, above), curve(power - 2, below)]
+        values: Array = np.r_[curve(power, above), curve(power - 2, below)] / unit
         mean = values @ weights
         return mean, (values - mean) ** 2 @ weights
 
     def slope(power: float) -> float:
         """Of the log-likelihood. An imaginary step gives a derivative without a difference's rounding."""
-        step = 1e-30 * (high - low)
+        step = 1e-30 * max(high - low, 1)
         variance = moments(complex(power, step))[1]
         return float(centre - origin - variance.imag / step / variance.real / 2)
 
-    reaches = {0: grid.high, 2: -grid.low} if signed else {0: max(grid.high, -grid.low)}
-    limits = {at: _LARGEST_EXPONENT / max(reach, 1e-100) for at, reach in reaches.items() if reach > 0}
-    low, high = (
-        max(at - limit for at, limit in limits.items()),
-        min(at + limit for at, limit in limits.items()),
-    )
-    if low >= high:
+    low, high = _allowed_powers(grid, signed)
+    if low > high:
         return None
     power = low if slope(low) <= 0 else high if slope(high) >= 0 else brentq(slope, low, high, xtol=1e-14)
     mean, variance = moments(power)
-    return Power(float(power), origin, float(mean), math.sqrt(variance))
+    return Power(float(power), origin, float(mean) * unit, math.sqrt(variance) * unit)
+
+
+def _allowed_powers(grid: Grid, signed: bool) -> tuple[float, float]:
+    """Those that neither overflow nor merge values. A straight line, of power 1, merges none."""
+    sides = (
+        {0: (max(grid.low, 0), grid.high), 2: (grid.low, min(grid.high, 0))}
+        if signed
+        else {0: (grid.low, grid.high)}
+    )
+    low, high = -math.inf, math.inf
+    for flat, (start, end) in sides.items():  # at the power `flat`, the side's curve is the log itself
+        if start < end:
+            safe, gentle = _LARGEST_EXPONENT / max(-start, end, 1e-100), _STEEPEST / (end - start)
+            low = max(low, flat - safe, min(flat - gentle, 1))
+            high = min(high, flat + safe, max(flat + gentle, 1))
+    return low, high

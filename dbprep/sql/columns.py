@@ -32,6 +32,7 @@ class Formula:
     inputs: Sequence["Column"]
     constants: Mapping[str, Any]
     reorders: bool = False  # whether computing it may shuffle the rows, as a window does
+    is_sealed: bool = False  # whether its inputs must be computed before it, since they might raise an error
 
 
 @dataclass(eq=False, slots=True)
@@ -73,6 +74,8 @@ class Column:
     unconverted: "Column | None" = field(default=None, repr=False)
     # The same values computed as DOUBLE, which spares arithmetic the column's own narrower type.
     as_double: "Column | None" = field(default=None, repr=False)
+    # The order in which its values were declared, as text.
+    levels: Sequence[str] = field(default=(), repr=False)
     check: Check | None = field(default=None, repr=False)
     label: Label | None = None
     serial: int = field(default_factory=_serials.__next__, init=False, repr=False)
@@ -87,10 +90,13 @@ def formula(
     name: str | None = None,
     may_be_nan: bool = False,
     reorders: bool = False,
+    is_sealed: bool = False,
     **constants: Any,
 ) -> Column:
     """A column computed by a macro, which gets the inputs by position and the constants by name."""
-    return Column(name or inputs[0].name, type, kind, Formula(macro, inputs, constants, reorders), may_be_nan)
+    return Column(
+        name or inputs[0].name, type, kind, Formula(macro, inputs, constants, reorders, is_sealed), may_be_nan
+    )
 
 
 # A row's place in the source, counted before anything can shuffle the rows.

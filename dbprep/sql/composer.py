@@ -82,7 +82,7 @@ class _Layout:
                     home += 1
             self._home[column] = home
             for read in reads:
-                uses[read] += 1 + _is_window(column)  # a window refuses an argument that can raise an error
+                uses[read] += 1 + (isinstance(origin, Formula) and origin.is_sealed)
                 first_read[read] = max(first_read.get(read, home), home)
                 self._last_read[read] = min(self._last_read.get(read, home), home)
         self._columns = [column for column in self._columns if column in self._home]

@@ -45,7 +45,14 @@ def by_content(columns: Sequence[Column], tie_breakers: Sequence[Column]) -> Col
     ]
     content = formula("draws.content", _listed(texts), name="content", type=BIGINT)
     copy = formula(
-        "draws.copy_number", content, *tie_breakers, INPUT_ROW, name="copy", type=BIGINT, reorders=True
+        "draws.copy_number",
+        content,
+        *tie_breakers,
+        INPUT_ROW,
+        name="copy",
+        type=BIGINT,
+        reorders=True,
+        is_sealed=True,
     )
     return formula("draws.pair", content, copy, type=VARCHAR)
 

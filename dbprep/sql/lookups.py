@@ -98,8 +98,7 @@ def _search(categories: Sequence[Column], keys: Sequence[Key], wanted: Sequence[
             values=values.per_key,
             default=values.default,
             of=values.type,
-            counts_up=values.type.family is INTEGER.family
-            and list(values.per_key) == list(range(1, len(keys) + 1)),
+            counts_up=values.type == INTEGER and list(values.per_key) == list(range(1, len(keys) + 1)),
         )
         for values in wanted
     ]

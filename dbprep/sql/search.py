@@ -1,15 +1,17 @@
 """A number's place among rising cuts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from dbprep.methods.ordered import halfway
 from dbprep.schema import Kind
 from dbprep.sql.columns import Column, formula
-from dbprep.types import INTEGER
+from dbprep.sql.lookups import element
+from dbprep.types import DOUBLE, INTEGER, Value
 
 _TREE_LIMIT = 64  # a tree of CASEs costs time per branch
 _MOST_CELLS = 4096  # and a list per entry
@@ -44,3 +46,15 @@ def _grid(cuts: Sequence[float], outliers: int) -> _Grid:
         cells = np.floor(((np.array(cuts) - low) * scale).clip(-1, size)).astype(int) + 1
     per_cell = np.bincount(cells, minlength=size + 2)
     return _Grid(low, scale, (per_cell.cumsum() - per_cell).tolist(), int(per_cell.max()).bit_length())
+
+
+def snapped(column: Column, values: Iterable[Value | None]) -> Column:
+    """A DOUBLE that misses one of some values by no more than rounding becomes that value."""
+    known = sorted({value for value in values if isinstance(value, float)})
+    if column.type != DOUBLE or not known:
+        return column
+    number = cuts_below(column, halfway(np.array(known[:-1]), np.array(known[1:])))
+    margin = 1e-9 * (max(map(abs, known)) or 1.0)
+    return formula(
+        "search.snap", column, element(number, known, DOUBLE, column.kind), may_be_nan=True, margin=margin
+    )

@@ -5,7 +5,18 @@ from typing import Any
 
 from dbprep.schema import Kind
 from dbprep.sql.columns import Check, Column, formula
-from dbprep.types import BOOLEAN, DOUBLE, FLOAT, TIMESTAMPTZ, TINYINT, UNKNOWN, VARCHAR, Family, SqlType
+from dbprep.types import (
+    BOOLEAN,
+    DOUBLE,
+    FLOAT,
+    TIMESTAMP,
+    TIMESTAMPTZ,
+    TINYINT,
+    UNKNOWN,
+    VARCHAR,
+    Family,
+    SqlType,
+)
 
 
 def double(column: Column) -> Column:
@@ -128,6 +139,27 @@ def required(column: Column, result: Column, problem: str, remedy: str, then: Co
     value = present(column)
     passes = formula("columns.either_missing", value, result, type=BOOLEAN)
     return guarded(then or result, Check(passes, value, column.name, problem, remedy))
+
+
+def nearest_in_type(column: Column, type: SqlType) -> Column:
+    """A number rounded to a type, or NULL if that has none near. Other columns stay as they are."""
+    if column.type == type or not (column.type.is_number and type.is_number):
+        return column
+    x = present(column)
+    if type.family is Family.INTEGER and x.type.family is Family.FLOAT:
+        x = formula("math.round", x, type=x.type)  # a cast would round halves to even, but only for floats
+    return formula("columns.attempt", x, type=type, kind=column.kind, was=x.type, now=type)
+
+
+def moment(column: Column) -> Column:
+    """A date or timestamp, whatever the session's time zone and, in a source not yet seen, its type."""
+    raw = column.unconverted
+    if raw is None or raw.type is not UNKNOWN:
+        return in_type(column, TIMESTAMP if column.type.family is Family.NULL else column.type)
+    clock = formula("dialect.utc_time", raw, type=TIMESTAMP, kind=column.kind)
+    if column.type == TIMESTAMPTZ:
+        return formula("dialect.instant", clock, type=TIMESTAMPTZ, kind=column.kind, zone="UTC")
+    return clock
 
 
 def of_kind(column: Column, kind: Kind) -> Column:

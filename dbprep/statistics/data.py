@@ -133,10 +133,6 @@ class Data:
     def presence(self, columns: Sequence[Column]) -> list[tuple[int, bool]]:
         return counts.presence(self._scan, columns)
 
-    def declared_order(self, column: Column) -> list[Value]:
-        """An ENUM's values, in the order of its type."""
-        return [value for (value,) in self._scan.fetch("statistics/groups.declared", [column])]
-
     def unused_texts(self, columns: Sequence[Column], wanted: str) -> list[str]:
         """Per column, `wanted` or, if that is among its values, the same with a number."""
         alike = [

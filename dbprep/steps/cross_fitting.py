@@ -16,6 +16,7 @@ from dbprep.sql.columns import Column, formula
 from dbprep.sql.lookups import Values, look_up_values
 from dbprep.statistics import Data, Folds, Labels, Tally
 from dbprep.step import Inputs
+from dbprep.table import Output
 from dbprep.types import DOUBLE, SqlType, Value, as_text
 
 FoldCount = Annotated[int, msgspec.Meta(ge=2, le=100, description="a whole number from 2 to 100")]
@@ -88,3 +89,11 @@ def evidence(column: Column, tally: Tally, outcome: Outcome, smoothing: float) -
 def per_class(classes: Sequence[Value] | None) -> list[str]:
     """What tells the outputs of a column apart, if there are several."""
     return [as_text(each) for each in classes] if classes and len(classes) > 2 else []
+
+
+def class_outputs(
+    column: Column, made: Sequence[Column], classes: Sequence[Value] | None, suffix: str
+) -> list[Output]:
+    if names := per_class(classes):
+        return [Output(column, each, f"{suffix}_{name}") for each, name in zip(made, names, strict=True)]
+    return [Output(column, made[0], suffix, "in_place")]

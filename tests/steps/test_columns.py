@@ -100,7 +100,7 @@ def test_polynomial_edges():
     [
         ({"to": "numeric"}, ["1.5", " 2 ", "nan", None], [1.5, 2, None, None]),
         ({"to": "numeric"}, [True, False], [1, 0]),
-        ({"to": "int"}, [1.2, 1.7, NAN], [1, 2, None]),
+        ({"to": "int"}, [1.2, 2.5, -0.5, NAN], [1, 3, -1, None]),
         ({"to": "varchar"}, [7.0, 7.5, NAN], ["7", "7.5", None]),
         ({"to": "decimal(4, 1)"}, [1.26], [Decimal("1.3")]),
         ({"to": "BOOLEAN"}, ["yes", "false"], [True, False]),
@@ -108,6 +108,7 @@ def test_polynomial_edges():
         ({"to": "DATE", "format": "%d/%m/%y"}, ["01/02/24"], [date(2024, 2, 1)]),
         ({"to": "temporal"}, ["2020-01-02 10:00:00+02"], [datetime(2020, 1, 2, 8)]),
         ({"to": "temporal", "format": "%Y%m%d %z"}, ["20200102 +02"], [datetime(2020, 1, 1, 22)]),
+        ({"to": "DATE", "format": "%Y%m%d"}, [20200102], [date(2020, 1, 2)]),
         ({"to": "TINYINT", "invalid": "missing"}, ["1", "x", "300"], [1, None, None]),
         ({"to": "DOUBLE"}, [None], [None]),
     ],
@@ -133,6 +134,7 @@ def test_cast_changes_the_kind():
         ({"to": "DOUBLE"}, [date(2020, 1, 1)], "a DATE cannot become a DOUBLE"),
         ({"to": "DATE", "format": "%Q"}, ["x"], "%Q"),
         ({"to": "INT); DROP TABLE t; --"}, [1], "is not a type"),
+        ({"to": "category"}, [1], "Did you mean 'categorical'"),
         ({"to": "INT[]"}, [1], "is not a number, text"),
     ],
 )
@@ -207,7 +209,8 @@ def test_the_sessions_time_zone_changes_nothing(session, zone, expected, con):
     for other in ["TIMESTAMP '2020-01-01 23:30'", "'2020-01-01 23:30'", "'2020-01-02T01:30:00+02'"]:
         assert fitted.transform(f"SELECT {other} AS t", con=con).fetchall() == [expected]
     naive = fit(dp.DateParts("t", ["day", "hour"]), t=[datetime(2020, 1, 1)])
-    assert naive.transform(instant, con=con).fetchall() == [(1, 23)]
+    assert naive.transform(instant, con=con).fetchall() == con.sql(naive.sql(instant)).fetchall() == [(1, 23)]
+    assert con.sql(fitted.sql("SELECT TIMESTAMP '2020-01-01 23:30' AS t")).fetchall() == [expected]
 
 
 @pytest.mark.parametrize(
@@ -223,3 +226,22 @@ def test_the_sessions_time_zone_changes_nothing(session, zone, expected, con):
 def test_wrong_date_options(options, message):
     with pytest.raises(dp.DbprepError, match=message):
         fit(dp.DateParts(**options), d=[date(2020, 1, 1)], n=[1])
+
+
+@pytest.mark.parametrize("step", [dp.OneHot, dp.CountEncode, dp.GroupValues])
+def test_a_kept_column_and_its_unchanged_cast_are_counted_apart(step):
+    pipeline = dp.Pipeline(dp.Cast("n", "categorical", keep=True), step(["n", "n_cast"]))
+    result = matrix(pipeline.fit_transform(table := pa.table({"n": [1, 1, 2]})))
+    alone = matrix(dp.Pipeline(step("n")).fit_transform(table))
+    assert result.tolist() == np.hstack([alone, alone]).tolist()
+
+
+def test_exported_sql_converts_a_column_of_another_type(con):
+    assert con.sql(fit(dp.Cast("a", "INTEGER"), a=np.int32([1])).sql("SELECT '7' AS a")).fetchall() == [(7,)]
+    assert con.sql(fit(dp.Derive({"a": "a // 2"}), a=[1.0]).sql("SELECT 7 AS a")).fetchall() == [(3.5,)]
+
+
+@pytest.mark.parametrize("step", [dp.Drop, dp.Keep, dp.Rename, dp.Cross])
+def test_columns_must_come_in_one_list(step):
+    with pytest.raises(dp.ParameterError, match="in one list"):
+        step("a", "b")

@@ -210,3 +210,21 @@ def test_the_bin_table_describes_a_numeric_target_and_ignores_an_unclear_one():
 def test_options_without_effect_are_refused(options, message):
     with pytest.raises(dp.ParameterError, match=message):
         dp.Discretize(**options)
+
+
+@pytest.mark.parametrize(
+    ("values", "bins"), [([0, 1], 2), ([4, 6, 8], 3), ([0.1, 0.2, 0.3, 0.4], 4), ([7], 1)]
+)
+def test_auto_bins_are_no_finer_than_tied_values(values, bins):
+    assert (
+        min(2, bins)
+        <= len(cuts_of(fit(dp.Discretize(method="width", bins="auto"), x=values * 50))) + 1
+        <= bins
+    )
+
+
+def test_a_float_lies_on_the_cut_that_reads_like_it():
+    x = np.float32([0.1, 0.2])
+    assert (
+        fit_apply(dp.Discretize(cuts=[0.1]), x=x) == fit_apply(dp.Indicator(above=0.1), x=x) == {"x": [0, 1]}
+    )

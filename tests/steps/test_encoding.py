@@ -4,6 +4,7 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from helpers import HOSTILE, NAN, apply, fit, fit_apply, fit_y, learned, train
@@ -57,9 +58,50 @@ def test_a_random_order_depends_on_the_seed_alone():
     assert order("abcdefgh", 0) == order("hhgfedcba", 0) == by_hash != order("abcdefgh", 1)
 
 
-def test_an_enum_keeps_its_declared_order(con):
-    source = "SELECT unnest(['high', 'low', 'mid'])::ENUM('low', 'mid', 'high') AS c"
-    assert dp.Pipeline(dp.Ordinal()).fit_transform(source, con=con).fetchall() == [(2,), (0,), (1,)]
+@pytest.mark.parametrize("form", ["ENUM", "pandas", "polars", "arrow"])
+@pytest.mark.parametrize(
+    "before",
+    [
+        [],
+        [dp.Impute(), dp.Rename({"c": "d"})],
+        [dp.Recode(mapping={"low": "small"}), dp.GroupValues(), dp.Cast(to="categorical")],
+    ],
+)
+def test_a_declared_order_is_kept(form, before, con):
+    levels, values = ["low", "mid", "high"], ["high", "low", "mid"]
+    frame = pd.DataFrame({"c": pd.Categorical(values, levels, ordered=True)})
+    sources = {
+        "ENUM": f"SELECT unnest({values})::ENUM{tuple(levels)} AS c",
+        "pandas": frame,
+        "polars": pl.LazyFrame({"c": values}, {"c": pl.Enum(levels)}),
+        "arrow": pa.table(frame),
+    }
+    assert dp.Pipeline(*before, dp.Ordinal()).fit_transform(sources[form], con=con).fetchall() == [
+        (2,),
+        (0,),
+        (1,),
+    ]
+
+
+def test_bin_labels_are_in_the_order_of_their_bins():
+    pipeline = dp.Pipeline(dp.Discretize(cuts=[2, 5, 10, 100], output="label"), dp.Ordinal())
+    assert apply(pipeline.fit(pa.table({"x": [1, 3, 6, 11, 120]})), x=[1, 3, 6, 11, 120])["x"] == [
+        0,
+        1,
+        2,
+        3,
+        4,
+    ]
+
+
+def test_zero_has_one_spelling_and_types_do_not_depend_on_the_values():
+    assert fit_apply(dp.Cross("x"), x=[0.0, -0.0, -0.5])["x"] == ["0", "0", "-0.5"]
+    assert dp.Pipeline(dp.CountEncode()).fit_transform(pa.table({"c": list("abb")})).types == ["BIGINT"]
+
+
+def test_codes_with_leading_zeros_in_a_recipe_stay_text():
+    pipeline = dp.Pipeline.from_yaml("steps:\n- recode: {mapping: {01234: A, 10001: B}}")
+    assert pipeline.fit_transform(pa.table({"zip": ["01234", "10001"]})).fetchall() == [("A",), ("B",)]
 
 
 def test_unknown_values():
@@ -169,6 +211,8 @@ def test_hash_encode_equals_md5():
         ({-999: None}, "keep", [-999, 2**60 + 1], [None, 2**60 + 1]),
         ({1: 0.5, None: 0}, "keep", [1.0, 2.0, NAN], [0.5, 2, 0]),
         ({1: 0.5}, "keep", [1, 2], [0.5, 2]),
+        ({1: NAN}, "keep", [1, 2], [None, 2]),
+        ({0.1: 0.2}, "keep", np.float32([0.1, 0.2]), np.float32([0.2, 0.2]).tolist()),
         ({1: "one"}, "keep", [1.0, 2.0], ["one", "2"]),
         ({True: "on"}, "keep", [True, False], ["on", "false"]),
         ({date(1900, 1, 1): None}, "keep", [date(1900, 1, 1), date(2000, 1, 1)], [None, date(2000, 1, 1)]),

@@ -181,3 +181,13 @@ def test_apply_an_expression():
         dp.Apply("a", "log1")
     with pytest.raises(dp.ColumnError, match="no log"):
         fit(dp.Apply("c", "log"), c=["a"])
+
+
+def test_an_expression_that_fails_or_overflows_is_invalid():
+    assert fit_apply(dp.Apply("v", "ln(x)", invalid="missing"), v=[0, 1, INF])["v"] == [None, 0, INF]
+    with pytest.raises(dp.DataError, match="not defined for the value '0"):
+        fit(dp.Apply("v", "ln(x)"), v=[0])
+    pipeline = dp.Pipeline(
+        dp.Recode("c", {"p": "1", "q": "a"}, "error"), dp.Apply("c", "x::INT", invalid="missing")
+    )
+    assert pipeline.fit_transform(pa.table({"c": ["p", "q"]})).fetchall() == [(1,), (None,)]

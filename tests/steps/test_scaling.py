@@ -92,10 +92,10 @@ def test_the_power_is_scipys(name):
     columns = {
         "tail": np.exp(2 * z),
         "far": 50 + 5 * z,
-        "tiny": 1e-3 * np.exp(z),
+        "tiny": 1e-3 * np.exp(z / 2),
         "huge": 1e30 * np.exp(z / 2),
     }
-    x = (columns | {"outlier": np.r_[100 + z, 1e6], "two": 1.0 + (z > 1)})[name]
+    x = (columns | {"outlier": np.r_[100 + 10 * z, 1e4], "two": 1.0 + (z > 1)})[name]
     # On positive values Yeo-Johnson is Box-Cox of 1 + x, whose likelihood SciPy computes more accurately.
     for method, shifted in [("box-cox", x), ("yeo-johnson", 1 + x)]:
         fitted = fit(dp.PowerTransform(method=method), x=x)
@@ -198,3 +198,19 @@ def test_clipping_missing_and_infinite_values():
 def test_clip_needs_one_sound_rule(options):
     with pytest.raises(dp.ParameterError, match="Clip"):
         dp.Clip(**options)
+
+
+def test_a_power_keeps_the_few_values_among_zeros_apart():
+    x = np.r_[np.zeros(3000), 144, 228, 368, 444, 480, 512, 800]
+    fitted = fit(dp.PowerTransform(), x=x)
+    result = fitted.transform(pa.table({"x": x})).to_arrow_table()
+    assert len(set(result["x"].to_pylist())) == 8
+    np.testing.assert_allclose(matrix(fitted.inverse(result))[:, 0], x, rtol=1e-4, atol=1e-12)
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e-20, 1e12, 1e100])
+def test_a_power_at_any_magnitude(scale):
+    x = np.random.default_rng(0).normal(size=500) * scale
+    result = np.array(fit_apply(dp.PowerTransform(), x=x)["x"])
+    assert (result.mean(), result.std()) == pytest.approx((0, 1), abs=1e-6)
+    assert np.array_equal(result.argsort(), x.argsort())

@@ -20,12 +20,13 @@ from dbprep.statistics import Data, Labels
 from dbprep.step import Inputs, Row, Transform, columns_or
 from dbprep.steps.binning.bin_table import Binning, Bins, Evidence, described, table_rows
 from dbprep.steps.binning.finding import SUPERVISED, find_cuts
-from dbprep.steps.cross_fitting import CrossFit, FoldCount, evidence, per_class
+from dbprep.steps.cross_fitting import CrossFit, FoldCount, class_outputs, evidence
 from dbprep.table import Output
 from dbprep.types import INTEGER, TINYINT, VARCHAR
 
 BinCount = Annotated[int, msgspec.Meta(ge=2, le=10_000, description="a whole number from 2 to 10,000")]
 Prebins = Annotated[int, msgspec.Meta(ge=4, le=4000, description="a whole number from 4 to 4,000")]
+Digits = Annotated[int, msgspec.Meta(ge=-30, le=30, description="a whole number from -30 to 30")]
 Level = Annotated[float, msgspec.Meta(gt=0, lt=1, description="a share between 0 and 1")]
 Method = Literal["frequency", "width", "proportional", "kmeans", "distinct", "mdl", "chimerge", "optimal"]
 
@@ -68,7 +69,7 @@ class Discretize(Transform[Binning]):
     bins: BinCount | Literal["auto"] = 10
     cuts: Sequence[float] | Mapping[Name, Sequence[float]] | None = None
     output: Literal["index", "label", "thresholds", "woe"] = "index"
-    digits: int | None = field(default=None, kw_only=True)
+    digits: Digits | None = field(default=None, kw_only=True)
     max_bins: Count | None = field(default=None, kw_only=True)
     candidates: Literal["rows", "distinct"] = field(default="rows", kw_only=True)
     significance: Level = field(default=0.05, kw_only=True)
@@ -131,14 +132,12 @@ class Discretize(Transform[Binning]):
                     )
             elif bins.evidence:
                 weights = cross_fit.look_up(_bin(column, bins), bins.evidence.bins, bins.evidence.weights)
-                if classes := per_class(state.classes):
-                    yield from (Output(column, w, f"woe_{c}") for w, c in zip(weights, classes, strict=True))
-                else:
-                    yield Output(column, weights[0], "woe", "in_place")
+                yield from class_outputs(column, weights, state.classes, "woe")
             else:
                 binned = _bin(column, bins)
                 if self.output == "label":
-                    binned = element(binned, cutting.labels(bins.cuts), VARCHAR, Kind.CATEGORICAL)
+                    binned = element(binned, labels := cutting.labels(bins.cuts), VARCHAR, Kind.CATEGORICAL)
+                    binned.levels = labels
                 yield Output(column, binned, "bin", "in_place")
 
     def learned(self, state: Binning, inputs: Inputs) -> Iterator[Row]:

@@ -21,6 +21,7 @@ from dbprep.sql.columns import Column
 from dbprep.statistics import Data, Labels
 from dbprep.statistics.moments import too_large
 from dbprep.step import no_values
+from dbprep.steps.values import as_bound
 
 if TYPE_CHECKING:
     from dbprep.steps.binning.discretize import Discretize
@@ -46,7 +47,7 @@ def find_cuts(
     fixed = [column for column in columns if column.name in given]
     others = [column for column in columns if column.name not in given]
     found = [
-        *_counted(data, fixed, [list(given[c.name]) for c in fixed], labels),
+        *_counted(data, fixed, [_as_written(c, given[c.name]) for c in fixed], labels),
         *_learned(step, data, others, labels),
     ]
     by_column = dict(zip(fixed + others, found, strict=True))
@@ -57,7 +58,7 @@ def _learned(step: "Discretize", data: Data, columns: Sequence[Column], labels: 
     def from_sorted(column: Column, rows: Ordered) -> Found:
         if not len(rows):
             raise no_values(column)
-        cuts = _rounded(_FROM_SORTED[step.method](step, column, rows), step.digits)
+        cuts = _rounded(column, _FROM_SORTED[step.method](step, column, rows), step.digits)
         return cuts, np.vstack([rows.totals(rows.places(cuts)), rows.missing])
 
     match step.method, step.bins:
@@ -69,7 +70,9 @@ def _learned(step: "Discretize", data: Data, columns: Sequence[Column], labels: 
             cuts = _by_frequency(data, columns, bins)
         case _:
             return data.in_order(columns, from_sorted, labels, known_only=step.method in SUPERVISED)
-    return _counted(data, columns, [_rounded(each, step.digits) for each in cuts], labels)
+    return _counted(
+        data, columns, [_rounded(*each, step.digits) for each in zip(columns, cuts, strict=True)], labels
+    )
 
 
 def _counted(
@@ -78,8 +81,12 @@ def _counted(
     return zip(cuts, data.bin_totals(columns, cuts, labels), strict=True)
 
 
-def _rounded(cuts: list[float], digits: int | None) -> list[float]:
-    return cuts if digits is None else sorted({round(cut, digits) + 0.0 for cut in cuts})
+def _rounded(column: Column, cuts: list[float], digits: int | None) -> list[float]:
+    return cuts if digits is None else _as_written(column, [round(cut, digits) for cut in cuts])
+
+
+def _as_written(column: Column, cuts: Sequence[float]) -> list[float]:
+    return sorted({as_bound(column, cut) + 0.0 for cut in cuts})
 
 
 def _shares(bins: int) -> list[Fraction]:
@@ -131,7 +138,7 @@ def _by_distinct(
         if len(values) > most:
             remedy = "Use another method, or raise max_bins."
             raise LimitError(f"it has more than {most:,} different values", remedy, column=column.name)
-        cuts = _rounded(halfway(values[:-1], values[1:]), step.digits)
+        cuts = _rounded(column, halfway(values[:-1], values[1:]), step.digits)
         totals = np.zeros((len(cuts) + 2, labels.outcome.width))
         np.add.at(totals, np.searchsorted(cuts, values), tally.totals[is_finite])
         totals[-1] = tally.totals[np.isnan(numbers)].sum(axis=0)

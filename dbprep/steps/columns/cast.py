@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dbprep.engines import type_named
-from dbprep.errors import ColumnError, ParameterError
+from dbprep.errors import ColumnError, ParameterError, suggest
 from dbprep.parameters import Name
 from dbprep.schema import Kind, natural_kind
 from dbprep.selectors import Columns, everything
@@ -55,11 +55,22 @@ class Cast(Stateless, Transform[None]):
         for column in inputs.columns:
             result = self._converted(column)
             kind = Kind(self.to) if self.to in _KINDS else natural_kind(result.type)
-            yield Output(column, replace(result, kind=kind, filled=None, as_double=None), "cast", "in_place")
+            yield Output(
+                column,
+                replace(result, kind=kind, filled=None, as_double=None, levels=column.levels),
+                "cast",
+                "in_place",
+            )
 
     @property
     def _type(self) -> SqlType | None:
-        return _KINDS[self.to] if self.to in _KINDS else type_named(str(self.to))
+        try:
+            return _KINDS[self.to] if self.to in _KINDS else type_named(str(self.to))
+        except ParameterError:
+            remedy = suggest(
+                self.to, [*_KINDS, "DOUBLE", "INTEGER", "BIGINT", "VARCHAR", "BOOLEAN", "DATE", "TIMESTAMP"]
+            )
+            raise ParameterError(f"Cast: {self.to!r} is not a type or a kind", remedy) from None
 
     def _converted(self, column: Column) -> Column:
         type = self._type or views.category_type(column)
@@ -68,16 +79,22 @@ class Cast(Stateless, Transform[None]):
         if column.kind is Kind.NUMERIC and type == DOUBLE:
             return views.number(column)
         x = read = views.category(column)
-        if self.format and x.type == VARCHAR:
+        if self.format and not x.type.is_temporal:
             parsed = TIMESTAMPTZ if "%z" in self.format.lower() else TIMESTAMP
-            read = formula("dialect.parse_time", x, type=parsed, format=self.format)
-        if x.type == type:
-            return x
+            read = formula("dialect.parse_time", views.text(column), type=parsed, format=self.format)
+        elif x.type.is_temporal:
+            x = read = views.moment(column)
+        if x.type == type:  # but a source that was not inspected may hold another
+            return views.cast(x, type) if column.unconverted else x
         if VARCHAR not in (read.type, type) and (
             read.type.is_temporal != type.is_temporal or type.name == "UUID"
         ):
             remedy = "Use Derive or DateParts to say what the result should be."
             raise ColumnError(f"a {column.type} cannot become a {type}", remedy, column=column.name)
+        if read.type.is_number and type.family is Family.INTEGER:
+            return unless_invalid(
+                x, views.nearest_in_type(x, type), f"{type} cannot hold the value", self.invalid
+            )
         result = formula(
             "columns.attempt",
             read,

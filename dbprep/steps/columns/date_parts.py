@@ -13,7 +13,7 @@ from dbprep.sql.columns import Column, formula
 from dbprep.sql.lookups import Values, constant, look_up_one
 from dbprep.step import Inputs, Stateless, Transform, columns_or
 from dbprep.table import Output
-from dbprep.types import DATE, INTEGER, TIMESTAMP, TIMESTAMPTZ, TINYINT, Family
+from dbprep.types import DATE, INTEGER, TIMESTAMP, TIMESTAMPTZ, TINYINT
 
 Part = Literal[
     "year", "quarter", "month", "week", "day", "weekday", "day_of_year", "weekend", "hour", "minute", "second"
@@ -71,13 +71,16 @@ class DateParts(Stateless, Transform[None]):
     def outputs(self, state: None, inputs: Inputs) -> Iterator[Output]:
         start = self._start(inputs)
         for column in inputs.columns:
-            moment = views.in_type(column, TIMESTAMP if column.type.family is Family.NULL else column.type)
+            moment = views.moment(column)
             clock = moment
             if moment.type == TIMESTAMPTZ:
                 clock = formula("steps/dates.clock", moment, type=TIMESTAMP, zone=self.time_zone)
-            yield from (Output(column, made, suffix) for suffix, made in self._parts(clock))
+            yield from (
+                Output(column, made, suffix) for suffix, made in self._parts(clock, column.type == DATE)
+            )
             if start and start is not column:
-                ends = [self._comparable(moment, start), self._comparable(start, moment)]
+                since = views.moment(start)
+                ends = [self._comparable(moment, since), self._comparable(since, moment)]
                 elapsed = formula("steps/dates.elapsed", *ends, microseconds=_SECONDS[self.unit] * 1e6)
                 yield Output(column, elapsed, f"{self.unit}_since_{start.name}")
             if self.holidays is not None:
@@ -86,8 +89,8 @@ class DateParts(Stateless, Transform[None]):
                 flag = look_up_one(day, days, Values("holiday", TINYINT, [1] * len(days), 0))
                 yield Output(column, views.where_present(day, views.cast(flag, TINYINT)), "holiday")
 
-    def _parts(self, clock: Column) -> Iterator[tuple[str, Column]]:
-        usual = ["year", "month", "day", "weekday", *([] if clock.type == DATE else ["hour"])]
+    def _parts(self, clock: Column, is_date: bool) -> Iterator[tuple[str, Column]]:
+        usual = ["year", "month", "day", "weekday", *([] if is_date else ["hour"])]
         for part in dict.fromkeys(usual if self.parts is None else as_tuple(self.parts)):
             if self.cyclic and part not in ("year", "weekend"):
                 angle = formula("steps/dates.angle", clock, name=f"{clock.name}_{part}", part=part)

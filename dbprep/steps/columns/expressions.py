@@ -143,26 +143,31 @@ class Apply(Transform[Types]):
                 continue
             result = _in_type(self._by_expression(column, inputs.table), sql_type(state[column.name]))
             if result.may_be_nan:
-                marker = formula("math.unless_nan", result, type=BOOLEAN)
-                problem = f"{name} gives NaN for the value"
+                x = _argument(column)
+                marker = formula("math.is_defined", result, *([x] if x.type == DOUBLE else []), type=BOOLEAN)
+                problem = f"{name} is not defined for the value"
                 result = unless_invalid(
-                    _argument(column), marker, problem, self.invalid, then=views.present(result)
+                    x, marker, problem, self.invalid, then=views.where_present(marker, result)
                 )
             yield Output(column, result, "applied", "in_place")
 
     def inverse(self, state: Types, inputs: Inputs, made: Made) -> Restored:
         if inverse := _FUNCTIONS.get(str(self.function), _Function()).inverse:
             for name, (result,) in made.items():
-                yield name, views.number(formula(f"math.{inverse}", views.double(result), may_be_nan=True))
+                y = (
+                    within_domain(result, "not_negative", "", "missing")
+                    if inverse == "square"
+                    else views.double(result)
+                )
+                yield name, views.number(formula(f"math.{inverse}", y, may_be_nan=True))
 
     def learned(self, state: Types, inputs: Inputs) -> Iterator[Row]:
         return ({"column": name, "function": self.function, "type": type} for name, type in state.items())
 
     def _by_expression(self, column: Column, table: Table) -> Column:
         x = _argument(column)
-        return _computed(
-            column.name, str(self.function), lambda name: x if fold(name) == b"x" else _column(table, name)
-        )
+        text = f"TRY({self.function}\n)" if self.invalid == "missing" else str(self.function)
+        return _computed(column.name, text, lambda name: x if fold(name) == b"x" else _column(table, name))
 
 
 def _argument(column: Column) -> Column:
@@ -178,11 +183,21 @@ def _column(table: Table, name: str) -> Column:
 
 def _computed(name: str, text: str, find: Callable[[str], Column]) -> Column:
     pieces, names, reorders = parse_expression(text)
-    read = {each: views.present(find(each)) for each in dict.fromkeys(names)}
+    read = {each: _as_fitted(find(each)) for each in dict.fromkeys(names)}
     places = [list(read).index(each) for each in names]
     return formula(
-        "columns.expression", *read.values(), name=name, reorders=reorders, pieces=pieces, places=places
+        "columns.expression",
+        *read.values(),
+        name=name,
+        reorders=reorders,
+        is_sealed="TRY(" in "".join(pieces),
+        pieces=pieces,
+        places=places,
     )
+
+
+def _as_fitted(column: Column) -> Column:
+    return views.number(column) if column.type == DOUBLE else views.present(column)
 
 
 def _type_of(data: Data, column: Column) -> SqlType:

@@ -1,6 +1,7 @@
 """Several categories as one."""
 
 from collections.abc import Iterator
+from dataclasses import field
 from typing import Annotated
 
 import msgspec
@@ -28,8 +29,8 @@ class Cross(Stateless, Transform[None]):
     """
 
     columns: Columns = columns_or(categorical())
-    into: Name | None = None
-    separator: Separator = "|"
+    into: Name | None = field(default=None, kw_only=True)
+    separator: Separator = field(default="|", kw_only=True)
 
     summary = "joins categories into one"
     accepts = (Kind.CATEGORICAL, Kind.NUMERIC, Kind.TEMPORAL)

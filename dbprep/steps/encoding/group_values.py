@@ -85,6 +85,7 @@ class GroupValues(Transform[Groupings]):
                 (group,) = cross_fit.look_up(column, grouping.values, [grouping.group], INTEGER)
             else:
                 group = _merged(column, grouping.values, grouping.group)
+                group.levels = column.levels
             yield Output(column, views.of_kind(group, Kind.CATEGORICAL), "group", "in_place")
 
     def learned(self, state: Groupings, inputs: Inputs) -> Iterator[Row]:

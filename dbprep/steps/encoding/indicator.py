@@ -9,7 +9,7 @@ from dbprep.sql import views
 from dbprep.sql.columns import Column, formula
 from dbprep.sql.lookups import Values, look_up_one
 from dbprep.step import Inputs, Stateless, Transform, columns_or
-from dbprep.steps.values import as_category, misfit
+from dbprep.steps.values import as_bound, as_category, misfit
 from dbprep.table import Output
 from dbprep.types import BOOLEAN, TINYINT, Family, Value
 
@@ -43,7 +43,7 @@ class Indicator(Stateless, Transform[None]):
         x = views.cast(column, TINYINT) if column.type == BOOLEAN else views.number(column)
         if self.above is None:
             return formula("steps/encoding.nonzero", x, type=TINYINT)
-        return formula("steps/encoding.above", x, type=TINYINT, limit=self.above)
+        return formula("steps/encoding.above", x, type=TINYINT, limit=as_bound(column, self.above))
 
     def _by_value(self, column: Column, wanted: Value | Sequence[Value]) -> Column:
         wanted = [wanted] if isinstance(wanted, Value) else wanted

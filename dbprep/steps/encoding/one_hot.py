@@ -77,7 +77,8 @@ class OneHot(Transform[dict[str, Categories]]):
             if (flags := made[column.name]) and not state[column.name].other:
                 # With no flag set, the row holds the category that was dropped, if any was.
                 values = [*values[1:], values[0]] if len(flags) < len(values) else values
-                number = formula("steps/encoding.first_set", *flags, type=INTEGER)
+                largest = formula("math.largest", *flags, name=f"{column.name}_largest")
+                number = formula("steps/encoding.set_flag", largest, *flags, type=INTEGER)
                 yield column.name, element(number, values, views.category_type(column), column.kind)
 
     def learned(self, state: dict[str, Categories], inputs: Inputs) -> Iterator[Row]:

@@ -70,7 +70,7 @@ class _Ordering(Transform[Rankings]):
         rankings = {}
         for column, tally in zip(inputs.columns, tallies, strict=True):
             order = given.get(column.name, "sorted") if isinstance(self.order, Mapping) else self.order
-            rankings[column.name] = self._ranking(data, inputs, column, order, tally.without(None), outcome)
+            rankings[column.name] = self._ranking(inputs, column, order, tally.without(None), outcome)
         return rankings
 
     def learned(self, state: Rankings, inputs: Inputs) -> Iterator[Row]:
@@ -80,7 +80,6 @@ class _Ordering(Transform[Rankings]):
 
     def _ranking(
         self,
-        data: Data,
         inputs: Inputs,
         column: Column,
         order: str | Sequence[Value],
@@ -100,9 +99,9 @@ class _Ordering(Transform[Rankings]):
             ranks = np.array(
                 [draws.digest(self.seed, "order", inputs.step, column.name, as_text(v)) for v in values]
             )
-        elif order == "sorted" and column.type.name == "ENUM":
-            declared = {value: at for at, value in enumerate(data.declared_order(column))}
-            ranks = np.array([declared[value] for value in values])
+        elif order == "sorted" and column.levels:
+            declared = {level: at for at, level in enumerate(column.levels)}
+            ranks = np.array([declared.get(spelt(value), len(declared)) for value in values])
         else:
             ranks = -counts if order == "frequency" else np.arange(len(values))
         places = np.argsort(ranks, kind="stable")
@@ -165,7 +164,10 @@ class Ordinal(_Ordering):
             yield Output(column, views.of_kind(code, kind), "code", "in_place")
 
     def inverse(self, state: Rankings, inputs: Inputs, made: Made) -> Restored:
-        return ((c.name, _decoded(c, state, made[c.name][0])) for c in inputs.columns)
+        for column in inputs.columns:
+            if self.order != "target" and self.unknown not in range(len(state[column.name].values)):
+                code = views.nearest_in_type(made[column.name][0], INTEGER)
+                yield column.name, _decoded(column, state, code)
 
 
 class Thermometer(_Ordering):
@@ -196,8 +198,10 @@ class Thermometer(_Ordering):
 
     def inverse(self, state: Rankings, inputs: Inputs, made: Made) -> Restored:
         for column in inputs.columns:
-            if flags := [views.cast(flag, INTEGER) for flag in made[column.name]]:
-                yield column.name, _decoded(column, state, formula("math.total", *flags, type=INTEGER))
+            flags = [formula("steps/encoding.above", flag, limit=0.5) for flag in made[column.name]]
+            if flags and self.order != "target" and isinstance(self.unknown, str):
+                code = formula("math.total", *(views.cast(flag, INTEGER) for flag in flags), type=INTEGER)
+                yield column.name, _decoded(column, state, code)
 
 
 def _decoded(column: Column, state: Rankings, code: Column) -> Column:

@@ -1,7 +1,7 @@
 """Values replaced by those that the user lists."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from dbprep.errors import ParameterError
@@ -11,8 +11,9 @@ from dbprep.selectors import Columns, categorical
 from dbprep.sql import views
 from dbprep.sql.columns import Column, formula
 from dbprep.sql.lookups import Values, look_up_values
+from dbprep.sql.search import snapped
 from dbprep.step import Inputs, Made, Restored, Row, Stateless, Transform, columns_or
-from dbprep.steps.values import as_category, misfit
+from dbprep.steps.values import as_category, in_type, misfit, spelt
 from dbprep.table import Output
 from dbprep.types import BIGINT, BOOLEAN, DOUBLE, VARCHAR, SqlType, Value
 
@@ -33,6 +34,7 @@ class Pairs:
             given = [
                 [old, new] for key, new in given.items() for old in (key if isinstance(key, tuple) else [key])
             ]
+            given = [[None if each != each else each for each in pair] for pair in given]  # NaN is missing
         return cls(checked("Recode: mapping", given, Sequence[tuple[Value | None, Value | None]]))
 
     def to_plain(self) -> Any:
@@ -67,7 +69,13 @@ class Recode(Stateless, Transform[None]):
             type, changes = self._changes(column)
             kind = column.kind if type.family is column.type.family else natural_kind(type)
             recoded = _recoded(column, changes, type, self._others(column, type))
-            yield Output(column, views.of_kind(recoded, kind), "recoded", "in_place")
+            renamed = {
+                spelt(old): spelt(new) for old, new in changes.items() if old is not None and new is not None
+            }
+            levels = list(
+                dict.fromkeys(renamed.get(level, level) for level in column.levels if type == VARCHAR)
+            )
+            yield Output(column, replace(recoded, kind=kind, levels=levels), "recoded", "in_place")
 
     def inverse(self, state: None, inputs: Inputs, made: Made) -> Restored:
         for column in inputs.columns:
@@ -76,10 +84,10 @@ class Recode(Stateless, Transform[None]):
             is_swap = others == "keep" and back.keys() == changes.keys()
             is_total = others == "error" and (None not in back or None in changes)
             if len(back) == len(changes) and (is_swap or is_total):
-                old_type = views.category_type(column)
+                new = snapped(views.nearest_in_type(made[column.name][0], type), back)
                 yield (
                     column.name,
-                    _recoded(made[column.name][0], back, old_type, "keep" if is_swap else "missing"),
+                    _recoded(new, back, views.category_type(column), "keep" if is_swap else "missing"),
                 )
 
     def learned(self, state: None, inputs: Inputs) -> Iterator[Row]:
@@ -99,7 +107,7 @@ class Recode(Stateless, Transform[None]):
         if not given:
             raise misfit(column, (old for old, _ in self.mapping.pairs))
         type = _type_of(column, [new for new in given.values() if new is not None])
-        return type, {old: None if new is None else type.fit(new) for old, new in given.items()}
+        return type, {old: None if new is None else in_type(type, new) for old, new in given.items()}
 
     def _others(self, column: Column, type: SqlType) -> str:
         """Text cannot stay as it is among numbers."""
@@ -115,7 +123,9 @@ def _type_of(column: Column, values: Sequence[Value]) -> SqlType:
         types = [own, DOUBLE] if own.is_number else [DOUBLE] if float in kinds else [BIGINT]
     else:
         types = [BOOLEAN] if kinds == {bool} else [own] if own.is_temporal or not kinds else []
-    return next((each for each in types if all(each.fit(value) is not None for value in values)), VARCHAR)
+    return next(
+        (each for each in types if all(in_type(each, value) is not None for value in values)), VARCHAR
+    )
 
 
 def _recoded(column: Column, changes: Changes, type: SqlType, others: str) -> Column:
@@ -128,7 +138,8 @@ def _recoded(column: Column, changes: Changes, type: SqlType, others: str) -> Co
     marker = is_listed if None in changes.values() else new
     old = views.category(column)
     if others == "keep":
-        kept = views.cast(old, type) if type == DOUBLE != old.type else views.converted(old, type)
+        is_rounded = type == DOUBLE != old.type and column.kind is Kind.NUMERIC  # a category must stay exact
+        kept = views.cast(old, type) if is_rounded else views.converted(old, type)
         return formula("steps/encoding.either", marker, new, kept, name=column.name, type=type)
     if others == "error":
         remedy = 'Add it to the mapping, or pass others="missing".'

@@ -13,7 +13,15 @@ from dbprep.schema import Kind
 from dbprep.selectors import Columns, categorical
 from dbprep.statistics import Data
 from dbprep.step import Inputs, Row, Transform, columns_or
-from dbprep.steps.cross_fitting import Codes, CrossFit, FoldCount, cross_fitted, evidence, per_class
+from dbprep.steps.cross_fitting import (
+    Codes,
+    CrossFit,
+    FoldCount,
+    class_outputs,
+    cross_fitted,
+    evidence,
+    per_class,
+)
 from dbprep.steps.learned import per_class_columns, rows_per_value
 from dbprep.table import Output
 from dbprep.types import Value
@@ -81,16 +89,11 @@ class TargetEncode(Transform[Encodings]):
         return Encodings(labels.classes, encodings)
 
     def outputs(self, state: Encodings, inputs: Inputs) -> Iterator[Output]:
-        cross_fit, classes = CrossFit(inputs, self.folds, self.seed), per_class(state.classes)
+        cross_fit = CrossFit(inputs, self.folds, self.seed)
         for column in inputs.columns:
             encoding = state.columns[column.name]
             found = cross_fit.look_up(column, encoding.values, encoding.outputs)
-            if classes:
-                yield from (
-                    Output(column, each, f"{self.output}_{c}") for each, c in zip(found, classes, strict=True)
-                )
-            else:
-                yield Output(column, found[0], self.output, "in_place")
+            yield from class_outputs(column, found, state.classes, self.output)
 
     def learned(self, state: Encodings, inputs: Inputs) -> Iterator[Row]:
         names = per_class_columns(self.output, per_class(state.classes)) or [self.output]

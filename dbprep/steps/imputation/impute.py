@@ -125,6 +125,7 @@ class Impute(Transform[Fills]):
                 filled.filled = None if inputs.by else (column, fill.value)
             if kind is Kind.NUMERIC and x.type != DOUBLE:
                 filled.as_double = _filled(views.double(column), views.cast(value, DOUBLE), kind)
+            filled.levels = column.levels
             yield Output(column, filled, "imputed", "in_place")
             if self.indicator:
                 yield Output(

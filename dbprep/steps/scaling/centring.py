@@ -16,6 +16,7 @@ from dbprep.selectors import Columns, numeric
 from dbprep.sql import views
 from dbprep.sql.columns import Column, formula
 from dbprep.sql.lookups import Key, Values, look_up
+from dbprep.sql.search import snapped
 from dbprep.statistics import Data, Groups, Moments
 from dbprep.statistics.moments import too_large
 from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or, no_values
@@ -72,7 +73,8 @@ class _Centring(Transform[Scalings]):
             yield Output(column, self._by("standardize", column, centre, spread), self._suffix, "in_place")
 
     def inverse(self, state: Scalings, inputs: Inputs, made: Made) -> Restored:
-        for column, centre, spread in self._constants(state, inputs):
+        by = [snapped(column, (key[at] for key in state.groups)) for at, column in enumerate(inputs.by)]
+        for column, centre, spread in self._constants(state, inputs._replace(by=by)):
             yield column.name, self._by("unstandardize", made[column.name][0], centre, spread)
 
     def learned(self, state: Scalings, inputs: Inputs) -> Iterator[Row]:

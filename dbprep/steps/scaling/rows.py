@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterator
 from dataclasses import field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+import msgspec
 
 from dbprep.parameters import Positive, checked
 from dbprep.schema import Kind
@@ -13,9 +15,11 @@ from dbprep.sql.columns import formula
 from dbprep.step import Inputs, Stateless, Transform, columns_or
 from dbprep.table import Output
 
+Norm = Annotated[float, msgspec.Meta(ge=0.1, description="a number of at least 0.1")]
+
 
 def _read_p(p: Any) -> Any:
-    return "max" if p == math.inf else checked("NormalizeRows: p", p, Positive | Literal["max"])
+    return "max" if p == math.inf else checked("NormalizeRows: p", p, Norm | Literal["max"])
 
 
 class NormalizeRows(Stateless, Transform[None]):
@@ -27,7 +31,7 @@ class NormalizeRows(Stateless, Transform[None]):
     """
 
     columns: Columns = columns_or(numeric())
-    p: Positive | Literal["max"] = field(default=2.0, metadata={"read": _read_p})
+    p: Norm | Literal["max"] = field(default=2.0, metadata={"read": _read_p})
     length: Positive = 1.0
 
     summary = "scales each row to a length"
@@ -36,7 +40,7 @@ class NormalizeRows(Stateless, Transform[None]):
     def outputs(self, state: None, inputs: Inputs) -> Iterator[Output]:
         numbers = [views.number(column) for column in inputs.columns]
         sizes = [formula("steps/scaling.magnitude", x, name=f"{x.name}_size") for x in numbers]
-        norm = formula("steps/scaling.largest", *sizes, name="largest")
+        norm = formula("math.largest", *sizes, name="largest")
         if self.p != "max":
             powers = formula("steps/scaling.powers", *sizes, name="powers", p=self.p)
             norm = formula("steps/scaling.norm", powers, *sizes, name="norm", p=self.p)
