@@ -28,11 +28,20 @@ class Quantile(NamedTuple):
     floor: float  # the greatest data value that is not above it
 
 
+class Census(NamedTuple):
+    """What a search has counted on the way to its quantiles."""
+
+    size: int  # finite values
+    missing: int
+    up_to: dict[float, int]  # per quantile, the finite values that are at most that
+
+
 @dataclass
 class Tally:
     up_to: NDArray[np.int64]  # per edge, how many values are at most that
     kept: list[Floats]
     held: int
+    missing: int
     stride: int = 1  # above 1, `kept` is only a sample
 
     @property
@@ -62,7 +71,7 @@ class Sieve:
             if before != after:
                 wanted ^= below
         kept = values.compress(wanted)
-        return Tally(np.array(counts), [kept], len(kept))
+        return Tally(np.array(counts), [kept], len(kept), int(np.count_nonzero(np.isnan(values))))
 
     def merge(self, left: Tally, right: Tally) -> Tally:
         """Uses both up."""
@@ -71,6 +80,7 @@ class Sieve:
         left.up_to += right.up_to
         left.kept += right.kept
         left.held += right.held
+        left.missing += right.missing
         while left.held > self.budget:
             left.thin(2 * left.stride)
         return left
@@ -83,6 +93,8 @@ class RankSearch:
         self._shares = shares
         self._budget = max(budget, 256 * len(shares))  # enough for each pass to narrow the search
         self._found: dict[int, float] = {}
+        self._up_to: dict[float, int] = {}  # by found value
+        self._missing = 0
         self.size: int | None = None
         self.is_done = False
         self.sieve = self._sieve([_FINITE], [])
@@ -93,7 +105,7 @@ class RankSearch:
         self.sieve = self._sieve(*_stretches(sample, _FINITE, list(map(float, self._shares))))
 
     def advance(self, tally: Tally) -> None:
-        self.size = tally.size
+        self.size, self._missing = tally.size, tally.missing
         edges, keeps = self.sieve.edges, self.sieve.keeps
         starts = tally.up_to - tally.up_to[0]
         places: dict[int, dict[int, int]] = {}  # per cell, each rank's place in it
@@ -103,6 +115,7 @@ class RankSearch:
             inside = int(rank - starts[cell])
             if math.nextafter(edges[cell], math.inf) == edges[cell + 1]:
                 self._found[rank] = float(edges[cell + 1])
+                self._up_to[self._found[rank]] = int(starts[cell + 1])
             elif keeps[cell] and tally.stride == 1:
                 places.setdefault(cell, {})[rank] = inside
             else:
@@ -117,7 +130,9 @@ class RankSearch:
             else:
                 values = kept.compress((kept > low) & (kept <= high))
                 values.partition(list(wanted.values()))
-            self._found.update((rank, float(values[place])) for rank, place in wanted.items())
+            for rank, place in wanted.items():
+                self._found[rank] = value = float(values[place])
+                self._up_to[value] = int(starts[cell] + np.count_nonzero(values <= value))
         self.is_done = not open_cells
         if open_cells:
             self.sieve = self._narrowed(kept, open_cells)
@@ -130,6 +145,11 @@ class RankSearch:
             below, above = (self._found[rank] for rank in self._ranks(share))
             found.append(interpolate(below, above, float(share * (self.size - 1) % 1)))
         return found
+
+    def census(self) -> Census:
+        return Census(
+            self.size or 0, self._missing, {each.value: self._up_to[each.floor] for each in self.result()}
+        )
 
     def _ranks(self, share: Fraction) -> tuple[int, ...]:
         if not self.size:

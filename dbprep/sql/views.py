@@ -156,7 +156,7 @@ def moment(column: Column) -> Column:
     raw = column.unconverted
     if raw is None or raw.type is not UNKNOWN:
         return in_type(column, TIMESTAMP if column.type.family is Family.NULL else column.type)
-    clock = formula("dialect.utc_time", raw, type=TIMESTAMP, kind=column.kind)
+    clock = formula("columns.in_utc", raw, type=TIMESTAMP, kind=column.kind)
     if column.type == TIMESTAMPTZ:
         return formula("dialect.instant", clock, type=TIMESTAMPTZ, kind=column.kind, zone="UTC")
     return clock

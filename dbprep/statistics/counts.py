@@ -60,7 +60,9 @@ def presence(scan: Scan, columns: Sequence[Column]) -> list[tuple[int, bool]]:
     """Per column, how many values are not missing, and whether any two of those differ."""
     found = []
     for chunk in chunks([views.category(column) for column in columns], 200):
-        (row,) = scan.fetch("statistics/counts.presence", chunk)
+        # The first rows settle most columns, which spares the slow extremes of all rows.
+        (early,) = scan.fetch("statistics/counts.varies_early", chunk, rows=2048)
+        (row,) = scan.fetch("statistics/counts.presence", chunk, settled=early)
         found += [(count, bool(varies)) for count, varies in zip(row[::2], row[1::2], strict=True)]
     return found
 

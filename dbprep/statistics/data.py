@@ -5,10 +5,12 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from fractions import Fraction
 from typing import TypeVar
 
+import numpy as np
+
 from dbprep.engines import Engine
 from dbprep.methods import Floats
 from dbprep.methods.power import Grid
-from dbprep.methods.selection import Quantile
+from dbprep.methods.selection import Census, Quantile
 from dbprep.names import Namer
 from dbprep.schema import Settings
 from dbprep.scoring import check_values
@@ -39,6 +41,7 @@ class Data:
         self._values: dict[Column, Collection[Value | None]] = {}
         self._moments: dict[Column, Moments] = {}
         self._counts: dict[Column, Counts] = {}
+        self._censuses: dict[Column, Census] = {}
         self._groups: dict[tuple[Column, ...], Groups] = {}
 
     @property
@@ -97,7 +100,12 @@ class Data:
         return [found.high if found else math.nan for found in self.bounds(capped)]
 
     def quantiles(self, columns: Sequence[Column], shares: Sequence[Fraction]) -> list[list[Quantile]]:
-        return quantiles.quantiles(self._scan, columns, shares)
+        """Per column, a quantile for each of a few shares, or none at all if it has no finite value."""
+        searches = quantiles.finished_searches(self._scan, columns, shares)
+        self._censuses.update(
+            (column, search.census()) for column, search in zip(columns, searches, strict=True)
+        )
+        return [search.result() for search in searches]
 
     def quantiles_by(
         self, columns: Sequence[Column], shares: Sequence[Fraction], groups: Groups
@@ -174,7 +182,17 @@ class Data:
     def bin_totals(
         self, columns: Sequence[Column], cuts: Sequence[list[float]], labels: Labels
     ) -> list[Floats]:
-        return histograms.bin_totals(self._scan, columns, cuts, labels)
+        """Per column, the target's totals in each bin, and then where the value is missing."""
+        wanted, found = dict(zip(columns, cuts, strict=True)), {}
+        for column, each in wanted.items():
+            census = self._censuses.get(column)
+            if census and not labels.column and census.up_to.keys() >= set(each):
+                sizes = np.diff([0, *(census.up_to[cut] for cut in each), census.size])
+                found[column] = np.array([*sizes, census.missing], dtype=float)[:, None]
+        others = [column for column in columns if column not in found]
+        totals = histograms.bin_totals(self._scan, others, [wanted[column] for column in others], labels)
+        found.update(zip(others, totals, strict=True))
+        return [found[column] for column in columns]
 
     def log_sums(self, columns: Sequence[Column], grids: Sequence[Grid], *, signed: bool) -> list[Floats]:
         return histograms.log_sums(self._scan, columns, grids, signed)

@@ -37,8 +37,6 @@ class _Summing:
 def bin_totals(
     scan: Scan, columns: Sequence[Column], cuts: Sequence[list[float]], labels: Labels
 ) -> list[Floats]:
-    """Per column, the target's totals in each bin, and then where the value is missing."""
-
     def totals(edges: list[float], values: Floats, label: Array | None) -> Floats:
         # Two more bins take the infinities, and the last one NaN.
         if len(edges) > _MOST_COMPARISONS:

@@ -7,7 +7,7 @@ from fractions import Fraction
 import pyarrow as pa
 
 from dbprep.methods import Floats
-from dbprep.methods.selection import Quantile, RankSearch, Sieve, Tally, is_well_mixed
+from dbprep.methods.selection import RankSearch, Sieve, Tally, is_well_mixed
 from dbprep.sql import views
 from dbprep.sql.columns import Column
 from dbprep.statistics.groups import Groups
@@ -30,12 +30,11 @@ class _Sifting:
         return list(map(Sieve.merge, self.sieves, left, right))
 
 
-def quantiles(scan: Scan, columns: Sequence[Column], shares: Sequence[Fraction]) -> list[list[Quantile]]:
-    """Per column, a quantile per share, or none at all if it has no finite value."""
-    return [each for chunk in chunks(columns, _COLUMNS_PER_QUERY) for each in _quantiles(scan, chunk, shares)]
+def finished_searches(scan: Scan, columns: Sequence[Column], shares: Sequence[Fraction]) -> list[RankSearch]:
+    return [each for chunk in chunks(columns, _COLUMNS_PER_QUERY) for each in _search(scan, chunk, shares)]
 
 
-def _quantiles(scan: Scan, columns: Sequence[Column], shares: Sequence[Fraction]) -> list[list[Quantile]]:
+def _search(scan: Scan, columns: Sequence[Column], shares: Sequence[Fraction]) -> list[RankSearch]:
     doubles = [views.double(column) for column in columns]
     budget = VALUES_HELD // len(columns)
     searches = [RankSearch(shares, budget) for _ in columns]
@@ -45,7 +44,7 @@ def _quantiles(scan: Scan, columns: Sequence[Column], shares: Sequence[Fraction]
     for _ in range(_MOST_PASSES):
         pending = [at for at, search in enumerate(searches) if not search.is_done]
         if not pending:
-            return [search.result() for search in searches]
+            return searches
         tallies = scan.fold([doubles[at] for at in pending], _Sifting([searches[at].sieve for at in pending]))
         for at, tally in zip(pending, tallies, strict=True):
             if searches[at].size not in (None, tally.size):

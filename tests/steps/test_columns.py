@@ -239,9 +239,15 @@ def test_a_kept_column_and_its_unchanged_cast_are_counted_apart(step):
 def test_exported_sql_converts_a_column_of_another_type(con):
     assert con.sql(fit(dp.Cast("a", "INTEGER"), a=np.int32([1])).sql("SELECT '7' AS a")).fetchall() == [(7,)]
     assert con.sql(fit(dp.Derive({"a": "a // 2"}), a=[1.0]).sql("SELECT 7 AS a")).fetchall() == [(3.5,)]
+    never = fit(dp.Cast("t", "DATE"), t=[datetime(2020, 1, 1)]).sql("SELECT 'infinity'::TIMESTAMP AS t")
+    assert con.sql(never).select("t::VARCHAR").fetchall() == [("infinity",)]
 
 
 @pytest.mark.parametrize("step", [dp.Drop, dp.Keep, dp.Rename, dp.Cross])
 def test_columns_must_come_in_one_list(step):
     with pytest.raises(dp.ParameterError, match="in one list"):
         step("a", "b")
+
+
+def test_a_column_that_varies_only_late_is_not_constant():
+    assert fit(dp.DropUseless(), late=[1] * 5000 + [2], never=[1] * 5001).columns == ["late"]

@@ -3,6 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from helpers import INF, NAN, WEKA, apply, cuts_of, fit, fit_apply, learned, matrix, needs_weka
 from sklearn.preprocessing import KBinsDiscretizer
@@ -228,3 +229,12 @@ def test_a_float_lies_on_the_cut_that_reads_like_it():
     assert (
         fit_apply(dp.Discretize(cuts=[0.1]), x=x) == fit_apply(dp.Indicator(above=0.1), x=x) == {"x": [0, 1]}
     )
+
+
+@pytest.mark.parametrize("rows", [50, 200_000])
+@pytest.mark.parametrize("decimals", [9, 2, 0])
+@pytest.mark.parametrize("ceiling", [0.5, 9])
+def test_bin_counts_without_a_target(rows, decimals, ceiling):
+    x = np.random.default_rng(0).normal(size=rows).round(decimals).clip(None, ceiling)
+    fitted = fit(dp.Discretize(), x=pa.array([*x, INF, -INF, NAN, None]))
+    assert learned(fitted)["count"] == [*np.bincount(np.searchsorted(cuts_of(fitted), x)), 2]

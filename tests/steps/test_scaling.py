@@ -214,3 +214,10 @@ def test_a_power_at_any_magnitude(scale):
     result = np.array(fit_apply(dp.PowerTransform(), x=x)["x"])
     assert (result.mean(), result.std()) == pytest.approx((0, 1), abs=1e-6)
     assert np.array_equal(result.argsort(), x.argsort())
+
+
+def test_tied_values_get_their_mean_rank():
+    """Here scikit-learn can be half a rank off, when rounding moves a quantile beside its tie."""
+    x = np.random.default_rng(0).normal(size=104).round(1)
+    expected = np.where(x == x.min(), 0, np.where(x == x.max(), 1, (stats.rankdata(x) - 1) / 103))
+    np.testing.assert_allclose(fit_apply(dp.QuantileScale(), x=x)["x"], expected, rtol=1e-14)

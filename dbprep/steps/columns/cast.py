@@ -82,7 +82,7 @@ class Cast(Stateless, Transform[None]):
         if self.format and not x.type.is_temporal:
             parsed = TIMESTAMPTZ if "%z" in self.format.lower() else TIMESTAMP
             read = formula("dialect.parse_time", views.text(column), type=parsed, format=self.format)
-        elif x.type.is_temporal:
+        elif x.type.is_temporal and x.type != type:
             x = read = views.moment(column)
         if x.type == type:  # but a source that was not inspected may hold another
             return views.cast(x, type) if column.unconverted else x
