@@ -36,15 +36,16 @@ quantile_sklearn = by_sklearn(lambda sk: sk.QuantileTransformer(subsample=None, 
 
 @by_polars
 def quantile_polars(pl, t):
-    def share(name, knots):
-        x, knots = pl.col(name), pl.lit(pl.Series(knots))
-        above = knots.search_sorted(x).clip(1, 999)
-        high, low = knots.gather(above), knots.gather(above - 1)
-        return ((above - (high - x) / (high - low)) / 999).alias(name)
-
-    return (
-        t.lazy().select(share(*each) for each in _quantiles(pl, t, [i / 999 for i in range(1000)])).collect()
+    knots = {name: pl.Series(each) for name, each in _quantiles(pl, t, [i / 999 for i in range(1000)])}
+    places = t.select(
+        pl.lit(each).search_sorted(pl.col(c)).clip(1, 999).alias(c) for c, each in knots.items()
     )
+
+    def share(name):
+        above, each = places[name], knots[name]
+        return ((above - (each.gather(above) - t[name]) / each.diff().gather(above)) / 999).alias(name)
+
+    return pl.DataFrame(list(map(share, knots)))
 
 
 power_dbprep = by_dbprep(lambda dp: dp.PowerTransform())
