@@ -152,7 +152,7 @@ def test_date_parts_equal_pandas():
         part: getattr(moments, part)
         for part in ["year", "quarter", "month", "day", "day_of_year", "hour", "minute", "second"]
     }
-    expected |= {"week": iso.week, "weekday": iso.day, "weekend": moments.weekday > 4}
+    expected |= {"week": iso.week, "weekday": iso.day, "weekend": moments.day_of_week > 4}
     result = fit_apply(dp.DateParts(parts=list(expected)), t=MOMENTS)
     assert result == {f"t_{part}": values.tolist() for part, values in expected.items()}
     assert fit(dp.DateParts(), d=[date(2020, 1, 1)]).columns == ["d_year", "d_month", "d_day", "d_weekday"]
@@ -162,7 +162,7 @@ def test_cyclic_parts_follow_the_length_of_each_cycle():
     moments, iso = MOMENTS.dt, MOMENTS.dt.isocalendar()
     shares = {
         "month": (moments.month - 1) / 12,
-        "weekday": moments.weekday / 7,
+        "weekday": moments.day_of_week / 7,
         "hour": moments.hour / 24,
         "day": (moments.day - 1) / moments.days_in_month,
         "day_of_year": (moments.day_of_year - 1) / (365 + moments.is_leap_year),
