@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 
-from benchmarks.tables import Table
+from benchmarks.tables import Table, Texts
 
 
 @dataclass(frozen=True)
 class Job:
     name: str  # contenders are called <name>_<who>
-    table: Table
+    table: Table | Texts
     peers: dict[str, float | None]  # the least that the peer's time divided by dbprep's should be
     suite: str = "main"
     memory_limit: str | None = None  # if set, dbprep also runs under it
@@ -62,7 +62,6 @@ OTHERS = [
     *(Job(name, MIXED, {"polars": None}, "others") for name in ("exported", "parquet", "pandas", "command")),
     Job("csv", replace(MIXED, rows=1_000_000), {"polars": None}, "others"),
     Job("stream", Table(1000, 16, 4), {"polars": None, "sklearn": None}, "others", runs=101),
-    Job("project", MATRIX, {"sklearn": None}, "others"),
     *(Job("grouped", Table(2_000_000, 12, 1, values=n), {"polars": None}, "others") for n in (10, 20_000)),
 ]
 
@@ -134,4 +133,41 @@ def _steps(rows, suite):
 STEPS = _steps(1_000_000, "steps") + _steps(5_000_000, "steps_5m")
 LARGE.append(Job("mdl", Table(50_000_000, 2, missing=0, target=True), {}, "large", "1GB", runs=1))
 
-JOBS = MAIN + STEPS + SHAPES + OTHERS + WIDE + LARGE
+_APPROXIMATE = {"unchecked": ("sklearn",), "tolerance": 1e-5}  # scikit-learn's randomized solver
+TEXT = [
+    job
+    for texts in (Texts(200_000, "synthetic"), Texts(200_000, "natural"))
+    for job in [
+        Job("long", texts, {"polars": 2, "sklearn": 4}, "text"),
+        *(
+            Job(name, texts, {"sklearn": 2}, "text")
+            for name in ("sparse", "csr", "bigrams", "stems", "selected")
+        ),
+        Job("lsa", texts, {"sklearn": 2, "arpack": 2}, "text", **_APPROXIMATE),
+        Job("lsa_file", texts, {"sklearn": 2}, "text", **_APPROXIMATE),
+        Job("random_text", texts, {"sklearn": 1}, "text", **_APPROXIMATE),
+    ]
+]
+TEXT.append(Job("csr", Texts(1000, "natural"), {"sklearn": None}, "text", runs=21))
+LARGE += [Job(name, Texts(2_000_000, "natural"), {}, "large", "1GB", runs=1) for name in ("long", "sparse")]
+LARGE.append(Job("lsa_file", Texts(2_000_000, "natural"), {}, "large", "1GB", runs=1))
+
+_WIDE_MATRIX = Table(20_000, 3000, shape="factors", missing=0)
+MATRICES = [
+    Job("lda", replace(MATRIX, target=True, classes=10), {"sklearn": 3}, "matrices", tolerance=1e-4),
+    *(Job(name, MATRIX, {"sklearn": 3}, "matrices") for name in ("svd", "whiten")),
+    *(Job(name, MATRIX, {"sklearn": 1}, "matrices") for name in ("project", "project_numpy", "project_file")),
+    Job("whiten_numpy", MATRIX, {"sklearn": 1}, "matrices"),
+    *(
+        Job("random", table, {"sklearn": 1}, "matrices", unchecked=("sklearn",))
+        for table in (MATRIX, Table(200_000, 500, missing=0))
+    ),
+    *(
+        Job(name, _WIDE_MATRIX, {"sklearn": 1}, "matrices", **_APPROXIMATE)
+        for name in ("wide_pca", "wide_sql")
+    ),
+    Job("project_numpy", Table(1000, 50, missing=0), {"sklearn": None}, "matrices", runs=101),
+    Job("hand_off", MATRIX, {"duckdb": 2}, "matrices"),
+]
+
+JOBS = MAIN + STEPS + TEXT + MATRICES + SHAPES + OTHERS + WIDE + LARGE

@@ -1,5 +1,6 @@
-"""The synthetic tables. Each is the table `t` in a DuckDB file of its own, made on first use."""
+"""The tables. Each is the table `t` in a DuckDB file of its own, made on first use."""
 
+import gzip
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -8,24 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 FOLDER = Path(__file__).parent / "data"
+_DICTIONARY = "/usr/share/dictd/gcide.dict.dz"
 _BATCH = 1_000_000
 
 
-@dataclass(frozen=True)
-class Table:
-    rows: int
-    numbers: int
-    categories: int = 0
-    shape: str = "mixed"
-    missing: float = 0.05
-    values: int | None = None  # per categorical column; by default 4, 8, 10 and 12 in turn
-    target: bool = False  # adds the key id, and the classes y, which all columns say something about
-
-    def __str__(self):
-        shape = "" if self.shape == "mixed" else f", {self.shape}"
-        shape += f", {self.values:,} values" if self.values else ""
-        return f"{self.rows:,} × {self.numbers + self.categories:,}{shape}"
-
+class _Stored:
     def path(self):
         path = FOLDER / f"{'-'.join(str(part) for part in astuple(self) if part is not None)}.duckdb"
         if not path.exists():
@@ -38,6 +26,24 @@ class Table:
                     batch.insert_into("t") if start else batch.create("t")
             draft.rename(path)
         return path
+
+
+@dataclass(frozen=True)
+class Table(_Stored):
+    rows: int
+    numbers: int
+    categories: int = 0
+    shape: str = "mixed"
+    missing: float = 0.05
+    values: int | None = None  # per categorical column; by default 4, 8, 10 and 12 in turn
+    target: bool = False  # adds the key id, and the classes y, which all columns say something about
+    classes: int = 2
+
+    def __str__(self):
+        shape = "" if self.shape == "mixed" else f", {self.shape}"
+        shape += f", {self.values:,} values" if self.values else ""
+        shape += f", {self.classes} classes" if self.classes > 2 else ""
+        return f"{self.rows:,} × {self.numbers + self.categories:,}{shape}"
 
     def _batch(self, start, rows):
         rng = np.random.default_rng(start)
@@ -55,11 +61,39 @@ class Table:
             columns[f"c{i}"] = pa.array([f"category_{j:02}" for j in range(count)]).take(codes)
         if self.target:
             signal = shared + np.sin(codes.fill_null(0)) if self.categories else shared
+            cuts = [0.5] if self.classes == 2 else np.linspace(-2, 2, self.classes - 1)
             columns |= {
                 "id": start + np.arange(rows),
-                "y": (signal + rng.normal(size=rows) > 0.5).astype(np.int8),
+                "y": np.digitize(signal + rng.normal(size=rows), cuts).astype(np.int8),
             }
         return pa.table(columns)
+
+
+@dataclass(frozen=True)
+class Texts(_Stored):
+    """The key id, and a text of 80 words."""
+
+    rows: int
+    source: str  # "synthetic": 50,000 words by Zipf's law; "natural": passages of Debian's dict-gcide
+
+    def __str__(self):
+        return f"{self.rows:,} {self.source} texts"
+
+    def _batch(self, start, rows):
+        rng = np.random.default_rng(start)
+        if self.source == "natural":
+            with gzip.open(_DICTIONARY, "rt", errors="replace") as file:
+                words = file.read().split()
+            texts = [" ".join(words[at : at + 80]) for at in rng.integers(0, len(words) - 80, rows)]
+        else:
+            letters = np.random.default_rng(0).choice(list("abcdefghijklmnopqrstuvwxyz"), (50_000, 10))
+            words = np.array(
+                ["".join(w[: 2 + i % 3 if i < 100 else 4 + i % 7]) for i, w in enumerate(letters)], object
+            )
+            weights = 1 / np.arange(1, 50_001)
+            drawn = words[rng.choice(50_000, (rows, 80), p=weights / weights.sum())]
+            texts = [" ".join(each).capitalize() + "." for each in drawn]
+        return pa.table({"id": start + np.arange(rows), "text": texts})
 
 
 def _mixed(rng, i, shared, start):
@@ -70,6 +104,9 @@ def _mixed(rng, i, shared, start):
 _SHAPES = {
     "mixed": _mixed,
     "NaN": _mixed,  # missing values are NaN instead of NULL
+    "factors": lambda rng, i, shared, start: (
+        rng.normal(size=len(shared)) + sum(np.roll(shared, lag) * rng.normal() / lag for lag in range(1, 31))
+    ),
     "skewed": lambda rng, i, shared, start: rng.lognormal(0, 3, len(shared)),
     "sorted": lambda rng, i, shared, start: (
         1e6 * i + start + np.arange(len(shared)) + rng.random(len(shared))

@@ -41,18 +41,26 @@ from dbprep.steps.encoding.ordinal import Ordinal, Thermometer
 from dbprep.steps.encoding.recode import Recode
 from dbprep.steps.encoding.target import TargetEncode
 from dbprep.steps.imputation.impute import Impute
-from dbprep.steps.pca import PCA
+from dbprep.steps.matrices.lda import LDA
+from dbprep.steps.matrices.pca import PCA
+from dbprep.steps.matrices.random_projection import RandomProjection
+from dbprep.steps.matrices.sparse import ToDense, ToSparse
+from dbprep.steps.matrices.svd import SVD
+from dbprep.steps.matrices.whiten import Whiten
 from dbprep.steps.scaling.centring import RobustScale, Standardize
 from dbprep.steps.scaling.clip import Clip
 from dbprep.steps.scaling.power import PowerTransform
 from dbprep.steps.scaling.quantile import QuantileScale
 from dbprep.steps.scaling.ranges import MaxAbs, MinMax
 from dbprep.steps.scaling.rows import NormalizeRows
+from dbprep.steps.text.tf_idf import TfIdf
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "LDA",
     "PCA",
+    "SVD",
     "Apply",
     "Cast",
     "Clip",
@@ -85,6 +93,7 @@ __all__ = [
     "Polynomial",
     "PowerTransform",
     "QuantileScale",
+    "RandomProjection",
     "Recode",
     "Rename",
     "RobustScale",
@@ -93,7 +102,11 @@ __all__ = [
     "Standardize",
     "Step",
     "TargetEncode",
+    "TfIdf",
     "Thermometer",
+    "ToDense",
+    "ToSparse",
+    "Whiten",
     "categorical",
     "everything",
     "load",

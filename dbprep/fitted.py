@@ -1,16 +1,18 @@
 """A pipeline after it is fitted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from dbprep import storage
+from dbprep import handoff, storage
 from dbprep.engines import Engine, Layout, Origin, WriteMode, open_source, relation_of, standalone_layout
 from dbprep.errors import FittedFileError, ParameterError, in_step, suggest
 from dbprep.inverse import restored_columns
-from dbprep.parameters import Names, as_tuple, checked
-from dbprep.schema import Schema
+from dbprep.names import Index
+from dbprep.parameters import Count, Names, as_tuple, checked
+from dbprep.reading import Reader
+from dbprep.schema import Role, Schema
 from dbprep.scoring import check_source
 from dbprep.sql import composer
 from dbprep.sql.columns import Column, Label
@@ -79,6 +81,11 @@ class FittedPipeline:
         """The names of the output columns, in order, without the target."""
         return list(self._built[1].output(with_target=False))
 
+    @property
+    def feature_names(self) -> list[str]:
+        """The names of the columns of X, as `to_numpy`, `batches` and `to_scipy` give it."""
+        return handoff.Features(self._built[1]).names
+
     def transform(
         self, source: Any, *, con: Any = None, training: bool | None = None, include_target: bool = False
     ) -> Any:
@@ -99,7 +106,48 @@ class FittedPipeline:
         """Write the output to a table, or to a .parquet or .csv file. Only `mode="replace"` overwrites."""
         engine = open_source(source, con)
         engine.check_destination(destination, checked("mode", mode, WriteMode))
-        engine.write(self._query(engine, training, include_target), destination, mode)
+        outputs = self._outputs(engine.layout, engine.origin, training, include_target)
+        with Reader(engine, outputs.values()) as reader:
+            check_source(reader, outputs.values())
+            query = reader.select(outputs)
+            reader.engine.write(query, destination, mode)
+
+    def long(
+        self, source: Any, *, con: Any = None, training: bool | None = None, include_target: bool = False
+    ) -> Any:
+        """A lazy relation of the key, `feature` and `value` for each value that is not 0, in no set order."""
+        engine = open_source(source, con)
+        table = self._table(engine.layout, engine.origin, training)
+        return engine.relation(handoff.long_query(engine, table, _with_target(training, include_target)))
+
+    def to_numpy(
+        self, source: Any, *, con: Any = None, training: bool | None = None, keys: bool = False
+    ) -> tuple[Any, ...]:
+        """`(X, y)` in the source's order, and with `keys` `(X, y, keys)`.
+
+        X is a SciPy CSR array if a feature is sparse. y is None if the source has no target.
+        """
+        return self._hand_off(source, con, training, keys).whole()
+
+    def batches(
+        self,
+        source: Any,
+        *,
+        size: int = 65_536,
+        con: Any = None,
+        training: bool | None = None,
+        keys: bool = False,
+    ) -> Iterator[tuple[Any, ...]]:
+        """What `to_numpy` gives, `size` rows at a time. The connection is busy until the last one."""
+        return self._hand_off(source, con, training, keys).in_batches(checked("size", size, Count))
+
+    def to_scipy(
+        self, source: Any, *, con: Any = None, training: bool | None = None
+    ) -> tuple[Any, list[str]]:
+        """The features as a SciPy CSR array in the source's order, and the names of its columns."""
+        engine = open_source(source, con)
+        features = handoff.Features(self._table(engine.layout, engine.origin, training), as_sparse=True)
+        return handoff.HandOff(engine, features).whole()[0], features.names
 
     def sql(
         self,
@@ -203,26 +251,48 @@ class FittedPipeline:
     def _query(self, engine: Engine, training: bool | None, include_target: bool) -> str:
         return _checked_query(engine, self._outputs(engine.layout, engine.origin, training, include_target))
 
+    def _hand_off(self, source: Any, con: Any, training: bool | None, keys: bool) -> handoff.HandOff:
+        engine = open_source(source, con)
+        table = self._table(engine.layout, engine.origin, training)
+        target = table.target if training or _has_target(self._schema, engine.layout) else None
+        if checked("keys", keys, bool) and not table.keys:
+            raise ParameterError("keys=True needs a key", "Name one with the pipeline's key=.")
+        return handoff.HandOff(engine, handoff.Features(table), target, table.keys if keys else ())
+
     def _outputs(
         self, layout: Layout, origin: Origin, training: bool | None, include_target: bool
     ) -> Mapping[str, Column]:
+        return self._table(layout, origin, training).output(
+            with_target=_with_target(training, include_target)
+        )
+
+    def _table(self, layout: Layout, origin: Origin, training: bool | None) -> Table:
+        """After the last step."""
         if checked("training", training, bool | None) is None and self._origin.matches(origin):
             raise ParameterError(
                 "this is the source that was fitted, and scoring it would leak its target into the features",
                 "Pass training=True for rows to train a model on, or training=False to score them anyway.",
                 step=self._differing[0],
             )
-        with_target = checked("include_target", include_target, bool) or bool(training)
         last, table = self._built
         suits_mode = table.training == bool(training) or not (self._differing or table.has_draws)
         if not suits_mode or (layout.types, layout.is_text) != (last.types, last.is_text):
             table = self._tables(layout, bool(training))[-1]
             self._built = (layout, table)
-        return table.output(with_target=with_target)
+        return table
+
+
+def _with_target(training: bool | None, include_target: bool) -> bool:
+    return checked("include_target", include_target, bool) or bool(training)
+
+
+def _has_target(schema: Schema, layout: Layout) -> bool:
+    present = Index(layout.types or ())
+    return any(each.role is Role.TARGET and present.get(each.name) for each in schema.fields)
 
 
 def _checked_query(engine: Engine, outputs: Mapping[str, Column]) -> str:
-    check_source(engine, outputs.values())
+    check_source(Reader(engine, lazy=True), outputs.values())
     return composer.select(engine.layout.sql, outputs, engine.dialect)
 
 

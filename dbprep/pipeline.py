@@ -12,6 +12,7 @@ from dbprep.errors import ColumnError, DataError, ParameterError, in_step, sugge
 from dbprep.fitted import FittedPipeline, FittedStep
 from dbprep.names import Namer
 from dbprep.parameters import shown
+from dbprep.reading import Reader
 from dbprep.schema import MARKERS, Field, KindName, Schema, Settings, infer_fields
 from dbprep.sql import composer
 from dbprep.statistics import Data
@@ -31,7 +32,8 @@ class Pipeline:
         target_kind: Whether an integer target holds classes or amounts.
         positive: The positive class. By default, the larger value.
         max_columns: The most columns that a step may widen the table to.
-        max_values: The most groups, categories or loadings that a step may remember.
+        max_values: The most groups, categories or terms that a step may remember.
+        max_loadings: The most numbers in the matrix of a step such as PCA.
     """
 
     def __init__(
@@ -45,9 +47,12 @@ class Pipeline:
         positive: Value | None = None,
         max_columns: int = Settings.max_columns,
         max_values: int = Settings.max_values,
+        max_loadings: int = Settings.max_loadings,
     ) -> None:
         self._steps = _by_name(steps)
-        self._settings = Settings(target, key, carry, kinds, target_kind, positive, max_columns, max_values)
+        self._settings = Settings(
+            target, key, carry, kinds, target_kind, positive, max_columns, max_values, max_loadings
+        )
 
     @property
     def steps(self) -> dict[str, Step[Any]]:
@@ -78,7 +83,8 @@ class Pipeline:
                     engine.staged(composer.select(engine.layout.sql, columns, engine.dialect))
                 )
             table = Table.read(schema, engine.layout, training=True)
-            data = Data(engine, self._settings, table.target)
+            reader = stack.enter_context(Reader(engine, table.source.values(), rereads=True))
+            data = Data(reader, self._settings, table.target)
             if not data.rows:
                 raise DataError("the source has no rows to learn from")
             data.verify(table.columns.values())

@@ -8,7 +8,7 @@ from typing import Literal
 from dbprep.errors import ColumnError
 from dbprep.names import Index
 from dbprep.parameters import Count, Declaration, Name, Names, as_tuple
-from dbprep.types import DOUBLE, TIMESTAMP, VARCHAR, Family, SqlType, Value, sql_type
+from dbprep.types import DOUBLE, SPARSE, TIMESTAMP, VARCHAR, Family, SqlType, Value, sql_type
 
 MARKERS = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "?", " ")
 
@@ -43,6 +43,7 @@ class Settings(Declaration):
     positive: Value | None = None
     max_columns: Count = 10_000
     max_values: Count = 250_000
+    max_loadings: Count = 50_000_000
 
     @property
     def labels(self) -> list[str]:
@@ -115,8 +116,8 @@ def _type_for(name: str, type: SqlType, kind: Kind) -> SqlType:
         return DOUBLE
     if kind is Kind.TEMPORAL and type.family in (Family.TEXT, Family.NULL):
         return TIMESTAMP
-    if kind is Kind.SPARSE and type.family is Family.NULL:
-        return sql_type("MAP(VARCHAR, DOUBLE)")
+    if kind is Kind.SPARSE and type.family in (Family.TEXT, Family.NULL):
+        return SPARSE
     raise ColumnError(
         f"a column of type {type} cannot be {kind}", "Convert it in the source query.", column=name
     )

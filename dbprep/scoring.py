@@ -1,23 +1,23 @@
 """Checks of a source before its columns are computed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import compress
 
 from dbprep.engines import Engine
 from dbprep.errors import ColumnError, DataError, suggest
 from dbprep.names import Index
-from dbprep.sql import composer
+from dbprep.reading import Reader
 from dbprep.sql.columns import Check, Column, Input, formula, lineage
 from dbprep.types import VARCHAR
 
 
-def check_source(engine: Engine, outputs: Iterable[Column]) -> None:
-    needed = lineage(outputs)
-    _check_columns(engine, [column.origin.name for column in needed if isinstance(column.origin, Input)])
-    check_values(engine, [column.check for column in needed if column.check])
+def check_source(reader: Reader, outputs: Collection[Column]) -> None:
+    check_columns(reader.engine, outputs)
+    check_values(reader, [column.check for column in lineage(outputs) if column.check])
 
 
-def _check_columns(engine: Engine, needed: Sequence[str]) -> None:
+def check_columns(engine: Engine, outputs: Collection[Column]) -> None:
+    needed = [column.origin.name for column in lineage(outputs) if isinstance(column.origin, Input)]
     present = engine.layout.types or {}
     index = Index(present)
     absent = [name for name in dict.fromkeys(needed) if index.get(name) is None]
@@ -32,7 +32,7 @@ def _check_columns(engine: Engine, needed: Sequence[str]) -> None:
         )
 
 
-def check_values(engine: Engine, checks: Sequence[Check]) -> None:
+def check_values(reader: Reader, checks: Sequence[Check]) -> None:
     """The query would fail on such a value anyway, but late, and taking any open transaction with it."""
     while checks:
         # A check that reads what another one guards must wait for it.
@@ -40,15 +40,13 @@ def check_values(engine: Engine, checks: Sequence[Check]) -> None:
         is_ready = [
             not any(column.check in pending for column in lineage([check.passes])) for check in checks
         ]
-        _run(engine, list(compress(checks, is_ready)))
+        _run(reader, list(compress(checks, is_ready)))
         checks = [check for check, ready in zip(checks, is_ready, strict=True) if not ready]
 
 
-def _run(engine: Engine, checks: Sequence[Check]) -> None:
+def _run(reader: Reader, checks: Sequence[Check]) -> None:
     offenders = [formula("columns.offender", check.passes, check.value, type=VARCHAR) for check in checks]
-    (row,) = engine.fetch(
-        composer.summarize(engine.layout.sql, "statistics/rows.least", [offenders], engine.dialect)
-    )
+    (row,) = reader.fetch("statistics/rows.least", offenders)
     for check, value in zip(checks, row, strict=True):
         if value is not None:
             step = check.passes.label and check.passes.label.name

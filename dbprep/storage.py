@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from dbprep.engines import Mark
 from dbprep.errors import DbprepError, FittedFileError
 from dbprep.files import draft_of
+from dbprep.methods import Matrix
 from dbprep.schema import Schema
 
 FORMAT = 1
@@ -26,7 +28,7 @@ class SavedStep:
     state: Any
 
     def state_as(self, type: Any) -> Any:
-        return msgspec.convert(self.state, type)
+        return msgspec.convert(self.state, type, dec_hook=_matrix)
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Saved:
 
 
 def write(saved: Saved, path: str | PathLike[str]) -> None:
-    content = {"dbprep_format": FORMAT} | msgspec.to_builtins(saved)
+    content = {"dbprep_format": FORMAT} | msgspec.to_builtins(saved, enc_hook=np.ndarray.tolist)
     with draft_of(Path(path), replace=True) as draft:
         draft.write_text(_formatted(content, "") + "\n", encoding="utf-8", newline="\n")
 
@@ -69,6 +71,13 @@ def opened(path: str | PathLike[str]) -> Iterator[Saved]:
         ) from error
 
 
+def _matrix(type: Any, rows: Any) -> Matrix:
+    matrix = np.array(msgspec.convert(rows, list[list[float]]))
+    if matrix.ndim != 2:
+        raise ValueError("a matrix has no rows")
+    return matrix
+
+
 def _finite(text: str) -> float:
     return number if abs(number := float(text)) != float("inf") else _refuse(text)
 
@@ -79,12 +88,18 @@ def _refuse(text: str) -> float:
 
 def _formatted(value: Any, margin: str) -> str:
     """JSON with each short list or mapping on one line, so that a diff shows one line per change."""
+    inner = margin + "  "
+    if _is_long_matrix(value):  # a line per row, since it may have millions of numbers
+        return (
+            f"[\n{inner}"
+            + f",\n{inner}".join(msgspec.json.encode(row).decode() for row in value)
+            + f"\n{margin}]"
+        )
     is_nested = isinstance(value, dict | list | tuple) and bool(value)
-    if not is_nested or len(value) < _LINE:
+    if not is_nested or _count(value, _LINE) < _LINE:
         flat = json.dumps(value, ensure_ascii=False, allow_nan=False)
         if not is_nested or len(margin + flat) <= _LINE:
             return flat
-    inner = margin + "  "
     if (
         not isinstance(value, dict)
         and len(value) >= _LINE
@@ -101,3 +116,20 @@ def _formatted(value: Any, margin: str) -> str:
     else:
         lines, ends = [_formatted(item, inner) for item in value], "[]"
     return f"{ends[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{margin}{ends[1]}"
+
+
+def _count(value: Any, enough: int) -> int:
+    """The values in it, counted no further than is enough."""
+    found = 1
+    for item in (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    ):
+        if (found := found + _count(item, enough - found)) >= enough:
+            break
+    return found
+
+
+def _is_long_matrix(value: Any) -> bool:
+    if not isinstance(value, list) or not value:
+        return False
+    return all(isinstance(row, list) and len(row) >= _LINE and type(row[0]) is float for row in value)

@@ -63,6 +63,10 @@ class Table:
         return next((self.columns[name] for name, role in self.roles.items() if role is Role.TARGET), None)
 
     @property
+    def keys(self) -> list[Column]:
+        return [self.columns[name] for name, role in self.roles.items() if role is Role.KEY]
+
+    @property
     def features(self) -> list[Column]:
         return [column for name, column in self.columns.items() if name not in self.roles]
 

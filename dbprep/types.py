@@ -35,15 +35,16 @@ class Family(Enum):
 
 
 _INTEGER_BITS = {"TINYINT": 8, "SMALLINT": 16, "INTEGER": 32, "BIGINT": 64, "HUGEINT": 128}
+_INTEGER, _DECIMAL = f"U?({'|'.join(_INTEGER_BITS)})", r"DECIMAL\(\d\d?,\d\d?\)"
 _PATTERNS = {
-    Family.INTEGER: f"U?({'|'.join(_INTEGER_BITS)})",
-    Family.DECIMAL: r"DECIMAL\(\d\d?,\d\d?\)",
+    Family.INTEGER: _INTEGER,
+    Family.DECIMAL: _DECIMAL,
     Family.FLOAT: "FLOAT|DOUBLE",
     Family.BOOLEAN: "BOOLEAN",
     Family.TEXT: "VARCHAR|ENUM|UUID",
     Family.DATE: "DATE",
     Family.TIMESTAMP: "TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?",
-    Family.SPARSE: r"MAP\(VARCHAR, DOUBLE\)",
+    Family.SPARSE: rf"MAP\((VARCHAR|{_INTEGER}), (FLOAT|DOUBLE|{_INTEGER}|{_DECIMAL})\)",
     Family.NULL: '"NULL"',
 }
 
@@ -169,4 +170,6 @@ VARCHAR = sql_type("VARCHAR")
 DATE = sql_type("DATE")
 TIMESTAMP = sql_type("TIMESTAMP")
 TIMESTAMPTZ = sql_type("TIMESTAMP WITH TIME ZONE")
+SPARSE = sql_type("MAP(VARCHAR, DOUBLE)")
+LIST = sql_type("LIST")  # of any items; such a column only helps to make others
 UNKNOWN = SqlType("UNKNOWN", Family.UNKNOWN)

@@ -19,8 +19,10 @@ NEEDED = {
     dp.Drop: {"columns": dp.numeric()},
     dp.DropUseless: {"missing": 0.1},
     dp.Keep: {"columns": dp.temporal() | dp.numeric()},
+    dp.RandomProjection: {"components": 2},
     dp.Recode: {"columns": dp.matches("^(few|many)"), "mapping": {"a": "b", "b": "a"}},
     dp.Rename: {"names": {"ties": "skewed", "skewed": "ties", "few": "some"}},
+    dp.TfIdf: {"columns": dp.matches("^(few|many)"), "min_length": 1},
     dp.Thermometer: {"columns": dp.categorical() - dp.matches("^many")},
 }
 
@@ -64,6 +66,15 @@ EXTRA = [
     dp.Derive({"listed": "ties IN (1, 2, 3, 5, 8, 13)"}),
     dp.PCA(components=2),
     dp.PCA(variance=0.8, standardize=True),
+    dp.LDA(shrinkage=0.3),
+    dp.SVD(dp.numeric()),
+    dp.SVD("bag", components=2),
+    dp.RandomProjection("bag", components=2, kind="sparse"),
+    dp.ToSparse(dp.numeric()),
+    dp.TfIdf("many", select="info_gain", max_terms=70, idf="plain"),
+    dp.TfIdf(
+        ["few", "many"], ngrams=(1, 2), min_length=1, stem=True, stop_words=["d"], tf="share", norm=None
+    ),
 ]
 # Choices that the sample's values rule out; EXTRA has them on the columns that they suit.
 UNSUITABLE = [
@@ -80,11 +91,21 @@ DROPPING = (dp.Drop, dp.DropUseless, dp.Keep)
 
 def takes_care_of_missing(step):
     """Whether a step fills or encodes missing values. All others must leave them NULL."""
-    encoders = (dp.Impute, dp.OneHot, dp.CountEncode, dp.HashEncode, dp.TargetEncode)
+    encoders = (
+        dp.Impute,
+        dp.OneHot,
+        dp.CountEncode,
+        dp.HashEncode,
+        dp.TargetEncode,
+        dp.TfIdf,
+        dp.ToSparse,
+        dp.ToDense,
+    )
     return (
         isinstance(step, encoders)
         or getattr(step, "output", None) == "woe"
         or bool(getattr(step, "groups", None))
+        or step.options().get("columns") == dp.SVD("bag").columns  # no entries are zeros
     )
 
 
@@ -146,10 +167,20 @@ def sample(rows, seed=0, gaps=True):
             "flag": holed(rng.random(rows) < 0.3),
             "many": holed(np.char.add("g", (rng.permutation(rows) % 300).astype(str))),
             "day": holed(np.datetime64("2020-01-01") + rng.integers(0, 900, rows)),
+            "bag": _bags(rng, rows),
             "note": holed(np.char.add("n", np.arange(rows).astype(str))),
             "y": (normal + rng.normal(size=rows) > 0).astype(int),
         }
     )
+
+
+def _bags(rng, rows):
+    """Two of a hundred keys in each row, in either order."""
+    rng = rng.spawn(1)[0]
+    first = rng.integers(0, 100, rows)
+    keys = np.char.add("k", np.column_stack([first, (first + rng.integers(1, 100, rows)) % 100]).astype(str))
+    offsets = np.arange(rows + 1, dtype=np.int32) * 2
+    return pa.MapArray.from_arrays(offsets, keys.ravel(), rng.normal(size=2 * rows))
 
 
 STEP_CLASSES = [cls for cls in STEP_TYPES.values() if cls.__module__.startswith("dbprep.")]

@@ -21,7 +21,7 @@ from contract_cases import (
     sample,
     takes_care_of_missing,
 )
-from helpers import HOSTILE, INF, NAN, ROOT, Recording, assert_same
+from helpers import HOSTILE, INF, NAN, ROOT, Recording, assert_same, entries
 
 import dbprep as dp
 
@@ -157,11 +157,11 @@ def test_columns_with_a_role_are_not_features(cls, name):
         dp.Pipeline(naming(cls, name), **ROLES).fit(sample(20))
 
 
-@classes(but=NAMING)
+@classes(but=[*NAMING, dp.TfIdf])  # each text column has a query of its own, as they share no work
 def test_queries_do_not_grow_with_the_columns(cls, con):
     counts = []
     for copies in (1, 5):
-        columns = [f"{c} AS {c}{i}" for c in ("normal", "few", "day") for i in range(copies)]
+        columns = [f"{c} AS {c}{i}" for c in ("normal", "ties", "few", "day") for i in range(copies)]
         con.from_arrow(sample(100, gaps=False)).project(", ".join([*columns, "y"])).create(f"wide{copies}")
         dp.Pipeline(basic(cls), target="y").fit(f"wide{copies}", con=(recording := Recording(con)))
         counts.append(len(recording.queries))
@@ -299,7 +299,7 @@ def test_infinities_are_left_out_of_statistics(step):
 @every_step
 def test_no_rows_is_an_error_and_one_row_is_enough(step):
     table = sample(1, gaps=False)
-    if is_supervised(step):  # one row for each class
+    if is_supervised(step) or getattr(step, "select", None):  # one row for each class
         table = with_columns(pa.concat_tables([table] * 2), y=pa.array([0, 1]))
     with pytest.raises(dp.DataError, match="no rows"):
         dp.Pipeline(step, **ROLES).fit(table.slice(0, 0))
@@ -310,7 +310,7 @@ def test_no_rows_is_an_error_and_one_row_is_enough(step):
         assert not pa.types.is_floating(column.type) or np.isfinite(column[0].as_py())
 
 
-@classes(but=[*NAMING, *DROPPING, dp.DateParts])
+@classes(but=[*NAMING, *DROPPING, dp.DateParts, dp.TfIdf, dp.ToDense])
 @pytest.mark.parametrize(
     "type",
     [
@@ -330,6 +330,8 @@ def test_every_numeric_type_gives_the_same_numbers(cls, type, con):
         pipeline = dp.Pipeline(step, target="y").fit(query.format(fit_type), con=con)
         result = pipeline.transform(query.format(score_type), con=con, training=False).fetchall()
         assert con.sql(pipeline.sql(query.format(score_type), training=False)).fetchall() == result
+        if cls is dp.ToSparse:
+            result = [[entries.get(name, 0) for name in "xz"] for (entries,) in result]
         return np.array(result, dtype=str if cls in (dp.Cross, dp.GroupValues) else float)
 
     expected = rows("DOUBLE", "DOUBLE")
@@ -354,8 +356,8 @@ def test_hostile_names_and_values_stay_text(step, con, tmp_path):
     values = {
         name: pa.array([v and v + suffixes[v] for v in table[name].to_pylist()]) for name in ("few", "many")
     }
-    # Draws and hashes depend on names and values, so there the SQL need only agree with transform.
-    is_random = isinstance(step, dp.HashEncode | dp.Indicator) or any(
+    # Draws, hashes and terms depend on names and values, so there the SQL need only agree with transform.
+    is_random = isinstance(step, dp.HashEncode | dp.Indicator | dp.RandomProjection | dp.TfIdf) or any(
         w in repr(step) for w in ("draw", "random")
     )
     name = "x\n; DROP TABLE t; --"
@@ -371,6 +373,8 @@ def test_hostile_names_and_values_stay_text(step, con, tmp_path):
     ):
         if pa.types.is_string(got.type):
             assert [v and without_suffixes(v) for v in got.to_pylist()] == wanted.to_pylist()
+        elif pa.types.is_map(got.type):  # whose keys may be the hostile names
+            assert np.allclose(*(np.sort(entries(each)["value"]) for each in (got, wanted)), equal_nan=True)
         else:
             assert_same(pa.table([got], ["x"]), pa.table([wanted], ["x"]), 1e-12)
 

@@ -19,9 +19,20 @@ def test_flights_agree_with_scikit_learn(capsys):
     assert "336,776 rows agree with scikit-learn" in capsys.readouterr().out
 
 
+def test_reviews_are_classified_well(capsys):
+    runpy.run_path(str(ROOT / "examples" / "reviews.py"), run_name="__main__")
+    assert float(capsys.readouterr().out.split("AUC on 1,000 new reviews: ")[1]) > 0.75
+
+
 @pytest.mark.parametrize(
     ("page", "column"),
-    [("README.md", "sex_female"), ("docs/guide.md", "sex_female"), ("docs/target.md", "island_mean_Adelie")],
+    [
+        ("README.md", "sex_female"),
+        ("docs/guide.md", "sex_female"),
+        ("docs/target.md", "island_mean_Adelie"),
+        ("docs/models.md", "sex_female"),
+        ("docs/steps/text.md", "sv2"),
+    ],
 )
 def test_code_in_the_docs(page, column, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

@@ -4,10 +4,12 @@ A contender is called `<job>_<who>`. It returns Arrow batches, whose reading is 
 list of numbers.
 """
 
-from benchmarks.contenders import binning, columns, core, encoding, scaling
+from benchmarks.contenders import binning, columns, core, encoding, matrices, scaling, text
 
 
 def find(name):
     return next(
-        vars(each)[name] for each in (core, binning, columns, encoding, scaling) if name in vars(each)
+        vars(each)[name]
+        for each in (core, binning, columns, encoding, matrices, scaling, text)
+        if name in vars(each)
     )

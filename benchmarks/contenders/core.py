@@ -306,41 +306,6 @@ def bins_sklearn(con):
     return from_matrix(bins.fit_transform(con.table("t").df()))
 
 
-# PCA: the fit alone, then with every row projected
-
-
-def _pca(con):
-    import dbprep as dp
-
-    return dp.Pipeline(dp.PCA(dp.numeric(), components=10)).fit("t", con=con)
-
-
-def _pca_sklearn(con):
-    import numpy as np
-    from sklearn.decomposition import PCA
-
-    matrix = np.stack(list(con.table("t").fetchnumpy().values())).T
-    return PCA(10, svd_solver="covariance_eigh").fit(matrix), matrix
-
-
-def pca_dbprep(con):
-    learned = _pca(con).learned("pca").filter("\"column\" = 'x0'")
-    return [value for (value,) in learned.select("explained_variance").fetchall()]
-
-
-def pca_sklearn(con):
-    return _pca_sklearn(con)[0].explained_variance_.tolist()
-
-
-def project_dbprep(con):
-    return _pca(con).transform("t", con=con).to_arrow_reader(BATCH_ROWS)
-
-
-def project_sklearn(con):
-    pca, matrix = _pca_sklearn(con)
-    return from_matrix(pca.transform(matrix))
-
-
 # Starting Python
 
 

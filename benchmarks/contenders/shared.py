@@ -57,3 +57,15 @@ def by_sklearn(transformer):
         )
 
     return contender
+
+
+def into_file(con, result):
+    """Writes a fitted pipeline's output, or a matrix, to Parquet through DuckDB."""
+    import pyarrow as pa
+
+    path = con.sql("SELECT current_setting('temp_directory')").fetchall()[0][0] + "/result.parquet"
+    if hasattr(result, "write"):
+        result.write("t", path, con=con, mode="replace")
+    else:
+        con.from_arrow(pa.Table.from_batches(from_matrix(result).batches())).write_parquet(path)
+    return Later(lambda: con.read_parquet(path).to_arrow_table().to_batches())

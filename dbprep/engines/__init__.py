@@ -5,6 +5,7 @@ from typing import Any
 from dbprep.engines.base import Engine, Fold, Layout, WriteMode
 from dbprep.engines.duckdb import DuckDB, connect
 from dbprep.engines.duckdb_expressions import (
+    check_pattern,
     is_time_zone,
     parse_expression,
     reads_outside_the_row,
@@ -21,6 +22,7 @@ __all__ = [
     "Mark",
     "Origin",
     "WriteMode",
+    "check_pattern",
     "connect",
     "is_time_zone",
     "open_source",

@@ -1,6 +1,6 @@
 """What the rest of dbprep may ask of an engine."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeVar
@@ -13,6 +13,7 @@ from dbprep.types import SqlType
 
 WriteMode = Literal["create", "replace"]
 Partial = TypeVar("Partial")
+Compute = Callable[[Sequence[pa.Array]], Sequence[pa.Array]]
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,14 @@ class Engine(Protocol):
     def staged(self, query: str) -> AbstractContextManager["Engine"]:
         """The query's result as a source, for the length of the block."""
 
+    def mapped(
+        self, query: str, compute: Compute, inputs: int, names: Sequence[str], batch_rows: int
+    ) -> AbstractContextManager["Engine"]:
+        """As `staged`, with DOUBLE columns that NumPy computes from the last `inputs` ones in their place."""
+
+    def can_map(self, types: Iterable[SqlType]) -> bool:
+        """Whether `mapped` may run here, and keeps columns of these types as they are."""
+
     def fetch(self, query: str) -> list[tuple[Any, ...]]: ...
 
     def types(self, query: str) -> Mapping[str, SqlType]:
@@ -69,8 +78,8 @@ class Engine(Protocol):
     def batches(self, query: str, batch_rows: int) -> AbstractContextManager[Iterable[pa.RecordBatch]]:
         """The query's result, in its order."""
 
-    def fold(self, query: str, statistic: Fold[Partial], batch_rows: int) -> Partial | None:
-        """The statistic of the query's result, or None if it has no rows."""
+    def fold(self, query: str, statistic: Fold[Partial], batch_rows: int, threads: int = 0) -> Partial | None:
+        """The statistic of the query's result, or None if it has no rows. Threads may share the work."""
 
     def memory_limit(self) -> int: ...
 

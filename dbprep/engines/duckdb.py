@@ -1,9 +1,11 @@
 """The DuckDB engine."""
 
+import re
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, reduce
+from functools import cached_property, reduce
 from os import urandom
 from pathlib import Path
 from typing import Any, ClassVar, cast
@@ -11,8 +13,9 @@ from typing import Any, ClassVar, cast
 import duckdb
 import pyarrow as pa
 
+from dbprep.arrays import one_blas_thread, overlapped
 from dbprep.engines import duckdb_text
-from dbprep.engines.base import Fold, Layout, Partial, WriteMode
+from dbprep.engines.base import Compute, Fold, Layout, Partial, WriteMode
 from dbprep.engines.duckdb_errors import translated
 from dbprep.engines.duckdb_sources import (
     ordered_categories,
@@ -32,6 +35,11 @@ from dbprep.types import SqlType, sql_type
 
 _RELATION_NAME = "dbprep_source"
 _READING = "cannot read the source"
+_KEPT_BY_PARQUET = re.compile(
+    r"(BOOLEAN|U?(TINY|SMALL|BIG)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|VARCHAR|DATE|TIMESTAMP)(\[\])?"
+    r'|MAP\(VARCHAR, DOUBLE\)|"NULL"'
+)
+_LOST_AS_TEXT = re.compile("UNION|VARIANT|GEOMETRY")
 
 
 @dataclass(frozen=True)
@@ -102,6 +110,38 @@ class DuckDB:
             ):  # only an aborted transaction refuses, and its rollback drops the table
                 self.fetch(statement("drop", name))
 
+    @contextmanager
+    def mapped(
+        self, query: str, compute: Compute, inputs: int, names: Sequence[str], batch_rows: int
+    ) -> Iterator["DuckDB"]:
+        # Through a file, since a connection cannot read a stream while it produces it.
+        from tempfile import TemporaryDirectory
+
+        from pyarrow import parquet
+
+        def completed(batch: pa.RecordBatch) -> list[pa.Array]:
+            return [*batch.columns[:-inputs], *compute(batch.columns[-inputs:])]
+
+        relation, threads = self.relation(query), self.threads()
+        types = dict(zip(relation.columns[:-inputs], map(str, relation.types), strict=False))
+        as_text = [name for name, type in types.items() if not _KEPT_BY_PARQUET.fullmatch(type)]
+        query = statement("with_casts", query, dict.fromkeys(as_text, "VARCHAR"))
+        with TemporaryDirectory(prefix="dbprep-") as folder:
+            path = str(Path(folder, "mapped.parquet"))
+            with one_blas_thread(), self.batches(query, batch_rows) as batches:
+                fields = [*list(batches.schema)[:-inputs], *((name, pa.float64()) for name in names)]
+                plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+                with parquet.ParquetWriter(path, schema := pa.schema(fields), **plain) as writer:
+                    for arrays in overlapped(completed, batches, threads):
+                        writer.write_batch(pa.record_batch(arrays, schema=schema))
+            stored = statement("everything", statement("read_parquet", path))
+            source = statement("subquery", statement("with_casts", stored, {n: types[n] for n in as_text}))
+            yield replace(self, layout=Layout(source), _file=None)._inspected()
+
+    def can_map(self, types: Iterable[SqlType]) -> bool:
+        is_exact = not any(_LOST_AS_TEXT.search(type.name) for type in types)
+        return is_exact and bool(self.fetch(statement("may_read_files"))[0][0])
+
     def fetch(self, query: str) -> list[tuple[Any, ...]]:
         with translated(_READING):
             return self._run(query).fetchall()
@@ -111,14 +151,13 @@ class DuckDB:
             return _types(self._bind(query))
 
     @contextmanager
-    def batches(self, query: str, batch_rows: int) -> Iterator[Iterable[pa.RecordBatch]]:
+    def batches(self, query: str, batch_rows: int) -> Iterator[pa.RecordBatchReader]:
         with translated(_READING), self._bind(query).to_arrow_reader(batch_rows) as reader:
             yield reader
 
-    def fold(self, query: str, statistic: Fold[Partial], batch_rows: int) -> Partial | None:
-        # BLAS threads would only fight DuckDB's for the cores.
-        with _thread_pools().limit(limits=1, user_api="blas"), self.batches(query, batch_rows) as batches:
-            partials = map(statistic.partial, batches)
+    def fold(self, query: str, statistic: Fold[Partial], batch_rows: int, threads: int = 0) -> Partial | None:
+        with one_blas_thread(), self.batches(query, batch_rows) as batches:
+            partials = overlapped(statistic.partial, batches, threads)
             first = next(partials, None)
             return None if first is None else reduce(statistic.merge, partials, first)
 
@@ -185,6 +224,7 @@ class DuckDB:
     # DuckDB takes an unknown table name for a variable of its caller, so these two have almost none.
 
     def _bind(self, _query: str) -> duckdb.DuckDBPyRelation:
+        _query = _quick_to_bind(_query)
         if self._relation is None:
             return self._con.sql(_query)
         return cast(duckdb.DuckDBPyRelation, self._relation.query(_RELATION_NAME, _query))
@@ -202,6 +242,13 @@ def connect(database: Path | None, *, read_only: bool) -> duckdb.DuckDBPyConnect
             if database
             else duckdb.connect()
         )
+
+
+def _quick_to_bind(query: str) -> str:
+    """A single character beyond ASCII costs a relation a second for every ten megabytes of its query."""
+    if len(query) < 200_000 or query.isascii() or not query.startswith(("WITH", "SELECT", "--")):
+        return query
+    return statement("encoded", b64encode(query.encode()).decode())
 
 
 def _described(layout: Layout, relation: duckdb.DuckDBPyRelation) -> Layout:
@@ -226,10 +273,3 @@ def _belongs_to(relation: duckdb.DuckDBPyRelation, con: duckdb.DuckDBPyConnectio
     except duckdb.InvalidInputException:
         return False
     return True
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

@@ -55,6 +55,12 @@ def is_time_zone(name: str) -> bool:
     return bool(_fetch(statement("time_zone", name)))
 
 
+@lru_cache(maxsize=256)
+def check_pattern(pattern: str, shown: str) -> None:
+    with translated(f"{shown!r} is not a regular expression that the database can run", ParameterError):
+        _fetch(statement("try_pattern", pattern))
+
+
 def reads_outside_the_row(name: str) -> bool:
     return bool(_OUTSIDE_THE_ROW.fullmatch(name.lower()))
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Array = NDArray[Any]
+Matrix = np.ndarray  # of floats, as a fitted state may hold one
 
 
 def x_log_x(counts: Array) -> Floats:

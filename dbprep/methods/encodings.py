@@ -75,7 +75,7 @@ def _centres(outcome: Outcome, totals: Floats, count: int) -> Floats:
     seen = totals[outcome.sizes(totals) > 0]
     points, weights = outcome.means(seen).round(_DECIMALS), outcome.sizes(seen)
     centred = points - np.average(points, axis=0, weights=weights)
-    axis = principal_axes((centred.T * weights) @ centred).directions[0]
+    axis = principal_axes((centred.T * weights) @ centred, 1).directions[0]
     places, cells = np.unique((points @ axis).round(_DECIMALS), return_inverse=True)
     cells = cells * min(_CELLS, len(places)) // len(places)
     sizes: Array = np.bincount(cells, weights)

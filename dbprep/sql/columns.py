@@ -1,10 +1,11 @@
 """Columns as a graph: each is read from the source, computed from others, or looked up in a table."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from dbprep.methods import Floats
 from dbprep.schema import Kind
 from dbprep.types import BIGINT, DOUBLE, Family, SqlType, Value
 
@@ -33,14 +34,32 @@ class Formula:
     constants: Mapping[str, Any]
     reorders: bool = False  # whether computing it may shuffle the rows, as a window does
     is_sealed: bool = False  # whether its inputs must be computed before it, since they might raise an error
+    product: "Product | None" = None  # if it is one of that product's results
+
+
+@dataclass(eq=False, repr=False)
+class Product:
+    """Columns times a constant matrix. SQL computes each of its `results`, and BLAS can all at once."""
+
+    inputs: Sequence["Column"]  # DOUBLEs or, if it is sparse, the codes and values of some entries
+    weights: Floats  # a row per result
+    centres: Sequence[float] | None = None  # taken from the inputs first
+    offsets: Sequence[float] | None = None  # added to the results
+    is_sparse: bool = False
+    results: list["Column"] = field(default_factory=list)
 
 
 @dataclass(eq=False, slots=True)
 class Lookup:
-    """A constant table, joined on `inputs`. Its first columns are their keys."""
+    """A constant table, joined on `inputs`. Its first columns are their keys.
+
+    With `per_item`, the inputs are a list and the row's number. A row then gets the list of the codes that
+    were `"found"` for its items, or of all its items' codes, each `"placed"` by the item's position.
+    """
 
     inputs: Sequence["Column"]
     columns: Sequence[tuple[SqlType, Sequence[Value | None]]]
+    per_item: Literal["found", "placed"] | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -49,6 +68,17 @@ class Joined:
 
     inputs: Sequence["Column"]
     position: int
+
+
+Derivation = Input | Formula | Lookup | Joined
+
+
+class Entries(NamedTuple):
+    """A sparse column's content as two lists per row, which unlike a MAP are cheap to make and to read."""
+
+    keys: Sequence[str]
+    codes: "Column"  # rising positions in `keys`, from 1
+    values: "Column"
 
 
 class Check(NamedTuple):
@@ -66,7 +96,7 @@ class Column:
     name: str
     type: SqlType
     kind: Kind
-    origin: Input | Formula | Lookup | Joined = field(repr=False)
+    origin: Derivation = field(repr=False)
     may_be_nan: bool = False
     # This column is that one with its missing values replaced, so its statistics follow from that one's.
     filled: tuple["Column", Value] | None = field(default=None, repr=False)
@@ -76,6 +106,7 @@ class Column:
     as_double: "Column | None" = field(default=None, repr=False)
     # The order in which its values were declared, as text.
     levels: Sequence[str] = field(default=(), repr=False)
+    entries: Entries | None = field(default=None, repr=False)  # of a sparse column whose keys are known
     check: Check | None = field(default=None, repr=False)
     label: Label | None = None
     serial: int = field(default_factory=_serials.__next__, init=False, repr=False)
@@ -108,12 +139,13 @@ def source_column(name: str, type: SqlType, kind: Kind) -> Column:
     return Column(name, type, kind, Input(name), type.family in (Family.FLOAT, Family.UNKNOWN))
 
 
-def lineage(columns: Iterable[Column]) -> list[Column]:
-    """The columns and all that they depend on, each after its inputs."""
+def lineage(columns: Iterable[Column], held: Container[Derivation] = ()) -> list[Column]:
+    """The columns and all that they depend on, each after its inputs. What is `held` depends on nothing."""
     found = set(columns)
     pending = list(found)
     while pending:
-        for column in pending.pop().origin.inputs:
+        origin = pending.pop().origin
+        for column in () if origin in held else origin.inputs:
             if column not in found:
                 found.add(column)
                 pending.append(column)

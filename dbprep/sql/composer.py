@@ -8,16 +8,22 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any
 
 from dbprep.names import Namer
-from dbprep.sql.columns import INPUT_ROW, Column, Formula, Input, Joined, Label, Lookup, lineage
+from dbprep.sql.columns import INPUT_ROW, Column, Derivation, Formula, Input, Joined, Label, Lookup, lineage
 from dbprep.sql.quoting import identifier
 from dbprep.sql.templates import Dialect, render
 
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _TOKENS = re.compile(r"[\w.]+|\S")
 _DEPTH = {"(": 1, "[": 1, "CASE": 1, ")": -1, "]": -1, "END": -1}
+
+
+# Computed columns that the source holds already, and their names there.
+Held = Mapping[Derivation, str]
+_NOTHING: Held = MappingProxyType({})
 
 
 @dataclass
@@ -27,40 +33,64 @@ class Layer:
     labels: list[Label] = field(default_factory=list)
     joins: list[str] = field(default_factory=list)
     items: list[tuple[str, str]] = field(default_factory=list)  # expression, name
+    reads_twice: bool = False  # whether its joins read the layer before it too
 
 
-def select(source: str, outputs: Mapping[str, Column], dialect: Dialect, *, ordered: bool = True) -> str:
+def select(
+    source: str,
+    outputs: Mapping[str, Column],
+    dialect: Dialect,
+    held: Held = _NOTHING,
+    *,
+    ordered: bool = True,
+) -> str:
     """One SELECT of the outputs, in the source's row order unless that does not matter."""
-    layout = _Layout(source, list(outputs.values()), dialect, uses=1, ordered=ordered)
+    layout = _Layout(source, held, list(outputs.values()), dialect, uses=1, ordered=ordered)
     layout.final.items = [(layout.expression(column), name) for name, column in outputs.items()]
     order = layout.restores_order and layout.expression(INPUT_ROW)
     return render(dialect, "query.select", layout.earlier, layout.final, order)
 
 
 def summarize(
-    source: str, macro: str, groups: Sequence[Sequence[Column]], dialect: Dialect, **constants: Any
+    source: str,
+    macro: str,
+    groups: Sequence[Sequence[Column]],
+    dialect: Dialect,
+    held: Held = _NOTHING,
+    /,
+    **constants: Any,
 ) -> str:
     """A query by a macro that gets the FROM clause, then a list of references for each group of columns."""
-    layout = _Layout(source, [column for group in groups for column in group], dialect, uses=2, ordered=False)
+    roots = [column for group in groups for column in group]
+    layout = _Layout(source, held, roots, dialect, uses=2, ordered=False)
     references = [[layout.expression(column) for column in group] for group in groups]
     body = render(dialect, macro, render(dialect, "query.rows", layout.final), *references, **constants)
-    return render(dialect, "query.after", layout.earlier, body)
+    return render(dialect, "query.after", layout.earlier, layout.final, body)
 
 
 class _Layout:
-    def __init__(self, source: str, roots: list[Column], dialect: Dialect, uses: int, ordered: bool) -> None:
+    def __init__(
+        self, source: str, held: Held, roots: list[Column], dialect: Dialect, uses: int, ordered: bool
+    ) -> None:
         self._dialect = dialect
         self._home: dict[Column, int] = {}  # the layer that computes a column, or first can read it
         self._last_read = dict.fromkeys(roots, 0)
         self._stored: set[Column] = set()
         self._references: dict[Column, str] = {}  # in the layer being written
         self._rendered: dict[Formula | str, list[str]] = {}
-        self._columns = lineage(roots)
+        self._columns = lineage(roots, held)
+        self._read = {
+            column: name
+            for column in self._columns
+            if (name := column.origin.name if isinstance(column.origin, Input) else held.get(column.origin))
+        }
         top = self._place(Counter(roots * uses))
-        shuffles = [self._home[column] for column in self._columns if _shuffles(column)]
+        shuffles = [
+            self._home[column] for column in self._columns if _shuffles(column) and column not in self._read
+        ]
         self.restores_order = ordered and bool(shuffles)
         if self.restores_order or INPUT_ROW in self._home:
-            top = max(top, max(shuffles) + 1)
+            top = max(top, max(shuffles, default=0) + 1)
             self._number_rows(top)
         *self.earlier, self.final = self._write(source, top)
 
@@ -70,16 +100,25 @@ class _Layout:
     def _place(self, uses: Counter[Column]) -> int:
         """Give each column its layer, and return the one that reads the source."""
         first_read = dict(self._last_read)
+        in_subquery: set[Column] = set()  # where the other joins of the same layer are out of sight
         for column in reversed(self._columns):
             if column not in first_read:  # an input that its macro ignored
                 continue
             origin, home = column.origin, first_read[column]
             reads: Iterable[Column] = origin.inputs
-            if isinstance(origin, Formula):
+            if column in self._read:
+                reads = ()
+            elif isinstance(origin, Formula):
                 reads = [origin.inputs[int(hole)] for hole in self._pieces(origin)[1::2]]
                 if (uses[column] > 1 and origin.inputs) or _is_window(column):
                     self._stored.add(column)
                     home += 1
+                elif column in in_subquery:
+                    in_subquery.update(reads)
+            elif isinstance(origin, Lookup) and origin.per_item:
+                in_subquery.update(reads)
+            elif column in in_subquery:
+                home += 1
             self._home[column] = home
             for read in reads:
                 uses[read] += 1 + (isinstance(origin, Formula) and origin.is_sealed)
@@ -100,8 +139,8 @@ class _Layout:
         at_home: dict[int, list[Column]] = {}
         for column in self._columns:
             origin = column.origin
-            if isinstance(origin, Input):
-                self._references[column] = f"t.{identifier(origin.name)}"
+            if column in self._read:
+                self._references[column] = f"t.{identifier(self._read[column])}"
             else:
                 home = self._home[origin.inputs[0] if isinstance(origin, Joined) else column]
                 at_home.setdefault(home, []).append(column)
@@ -123,7 +162,8 @@ class _Layout:
             if isinstance(origin, Lookup):
                 tables[column] = f"lookup{len(tables) + 1}"
                 keys = [self._operand(key) for key in origin.inputs]
-                layer.joins.append(render(self._dialect, "query.join", tables[column], keys, origin.columns))
+                layer.joins.append(render(self._dialect, "query.join", tables[column], keys, origin, source))
+                layer.reads_twice |= bool(origin.per_item)
             elif isinstance(origin, Joined):
                 self._references[column] = f"{tables[origin.inputs[0]]}.c{origin.position}"
         # A step's outputs come after its helpers, so their label is the one that stays.
@@ -136,7 +176,7 @@ class _Layout:
         names: dict[object, str] = {}  # by origin, since two columns may read the same one of the source
         for column in columns:
             if self._last_read[column] < level:
-                origin = column.origin if isinstance(column.origin, Input) else column
+                origin = column.origin if column in self._read else column
                 if origin not in names:
                     names[origin] = namer.claim(column.name)
                     layer.items.append((self.expression(column), names[origin]))

@@ -11,7 +11,7 @@ from dbprep.types import INTEGER, SqlType, Value
 Key = tuple[Value | None, ...]
 
 # A search within the row costs time per entry. A join does not, but the rows must be sorted back after it.
-_SEARCH_LIMIT = 64
+SEARCH_LIMIT = 64
 _SEARCH_LIMIT_FOR_SEVERAL_KEYS = 32
 
 
@@ -50,7 +50,7 @@ def _look_up(
     if not count:
         return [constant(values.name, values.default, values.type) for values in wanted]
     categories = [views.category(column) for column in by]
-    if count <= max(_SEARCH_LIMIT if len(by) == 1 else _SEARCH_LIMIT_FOR_SEVERAL_KEYS, search_limit):
+    if count <= max(SEARCH_LIMIT if len(by) == 1 else _SEARCH_LIMIT_FOR_SEVERAL_KEYS, search_limit):
         return _search(categories, list(zip(*per_column, strict=True)), wanted)
     key_columns = [(column.type, known) for column, known in zip(categories, per_column, strict=True)]
     table = Lookup(categories, [*key_columns, *((values.type, values.per_key) for values in wanted)])

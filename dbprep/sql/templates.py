@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from dbprep.sql import quoting
-from dbprep.types import DOUBLE, INTEGER, TIMESTAMP, TIMESTAMPTZ
+from dbprep.types import DOUBLE, INTEGER, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 
 if TYPE_CHECKING:
     import jinja2
@@ -18,13 +18,14 @@ _FOLDERS = (_PACKAGE / "sql_templates", _PACKAGE.parent / "sql_templates")  # in
 
 
 def render(dialect: Dialect, macro: str, /, *arguments: Any, **named: Any) -> str:
-    """The SQL of a macro, addressed as `folder/file.macro`, or `dialect.macro`."""
+    """The SQL of a macro, addressed as `folder/file.macro`. The name `dialect` stands for the engine's."""
     return _macro(dialect, macro)(*arguments, **named).strip()
 
 
 @cache
 def _macro(dialect: Dialect, address: str) -> Callable[..., str]:
     file, name = address.rsplit(".", 1)
+    file = file.replace("dialect/", f"dialects/{dialect}/")
     environment = _environment(dialect)
     module = environment.globals.get(file) or environment.get_template(f"{file}.sql.j2").module
     macro: Callable[..., str] = getattr(module, name)
@@ -51,6 +52,8 @@ def _environment(dialect: Dialect) -> "jinja2.Environment":
         packed=quoting.packed,
         numbered=quoting.numbered,
     )
-    environment.globals.update(DOUBLE=DOUBLE, INTEGER=INTEGER, TIMESTAMP=TIMESTAMP, TIMESTAMPTZ=TIMESTAMPTZ)
+    environment.globals.update(
+        DOUBLE=DOUBLE, INTEGER=INTEGER, TIMESTAMP=TIMESTAMP, TIMESTAMPTZ=TIMESTAMPTZ, VARCHAR=VARCHAR
+    )
     environment.globals["dialect"] = environment.get_template(f"dialects/{dialect}/expressions.sql.j2").module
     return environment

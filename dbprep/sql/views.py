@@ -26,7 +26,7 @@ def double(column: Column) -> Column:
     raw = column.unconverted or column
     if raw.type.family is Family.TEXT and column.type == FLOAT:
         raw = column  # the text 0.7 stands for the FLOAT that fit saw, not for the DOUBLE beside it
-    if raw.type.is_number and raw.type != DOUBLE:
+    if (raw.type.is_number and raw.type != DOUBLE) or raw.type == BOOLEAN:
         return cast(raw, DOUBLE)
     return converted(raw, DOUBLE)
 

@@ -7,5 +7,6 @@ from dbprep.statistics.moments import Moments
 from dbprep.statistics.scatter import Scatter
 from dbprep.statistics.tallies import Folds, Tally
 from dbprep.statistics.target import Labels
+from dbprep.statistics.terms import TermRule, Terms
 
-__all__ = ["Counts", "Data", "Folds", "Groups", "Labels", "Moments", "Scatter", "Tally"]
+__all__ = ["Counts", "Data", "Folds", "Groups", "Labels", "Moments", "Scatter", "Tally", "TermRule", "Terms"]

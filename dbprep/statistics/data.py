@@ -2,22 +2,24 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from fractions import Fraction
 from typing import TypeVar
 
 import numpy as np
 
-from dbprep.engines import Engine
 from dbprep.methods import Floats
 from dbprep.methods.power import Grid
 from dbprep.methods.selection import Census, Quantile
 from dbprep.names import Namer
+from dbprep.reading import Reader
 from dbprep.schema import Settings
 from dbprep.scoring import check_values
 from dbprep.sql import views
-from dbprep.sql.columns import Column, formula, lineage
-from dbprep.statistics import counts, histograms, moments, quantiles, scatter
+from dbprep.sql.columns import Column, Entries, formula, lineage
+from dbprep.statistics import counts, histograms, moments, quantiles, scatter, terms
 from dbprep.statistics.counts import Counts
+from dbprep.statistics.gram import Gram, stored_gram
 from dbprep.statistics.groups import Groups, find_groups
 from dbprep.statistics.moments import Bounds, Moments
 from dbprep.statistics.ordering import Method, in_order
@@ -25,6 +27,7 @@ from dbprep.statistics.scan import Scan
 from dbprep.statistics.scatter import Scatter
 from dbprep.statistics.tallies import Folds, Tally, tallies
 from dbprep.statistics.target import NO_LABELS, Labels, Target
+from dbprep.statistics.terms import TermRule, Terms
 from dbprep.types import DOUBLE, VARCHAR, Family, SqlType, Value
 
 T = TypeVar("T")
@@ -33,9 +36,9 @@ T = TypeVar("T")
 class Data:
     """Answers for one fit. What follows from an earlier answer is not asked of the database again."""
 
-    def __init__(self, engine: Engine, settings: Settings, target: Column | None) -> None:
+    def __init__(self, reader: Reader, settings: Settings, target: Column | None) -> None:
         self.settings = settings
-        self._scan = Scan(engine)
+        self._scan = Scan(reader)
         self.target = Target(self._scan, settings, target, target)
         self._verified: set[Column] = set()
         self._values: dict[Column, Collection[Value | None]] = {}
@@ -57,7 +60,7 @@ class Data:
         """Refuse a value that the columns cannot be computed from, before any statistic stumbles on it."""
         guarded = [each for each in lineage(columns) if each.check and each not in self._verified]
         self._verified.update(guarded)
-        check_values(self._scan.engine, [each.check for each in guarded if each.check])
+        check_values(self._scan.reader, [each.check for each in guarded if each.check])
 
     def types(self, columns: Sequence[Column]) -> list[SqlType]:
         return self._scan.types(columns)
@@ -155,11 +158,18 @@ class Data:
     def counts_by(self, columns: Sequence[Column], top: int, groups: Groups) -> list[list[Counts]]:
         return counts.counts(self._scan, columns, top, groups)
 
-    def scatter(self, columns: Sequence[Column]) -> Scatter:
-        return scatter.scatter(self._scan, columns, None)[0]
+    def scatter(self, columns: Sequence[Column], labels: Labels = NO_LABELS) -> Scatter:
+        return scatter.scatter(self._scan, columns, labels)
 
-    def scatter_by(self, columns: Sequence[Column], groups: Groups) -> list[Scatter]:
-        return scatter.scatter(self._scan, columns, groups)
+    def gram(self, entries: Entries) -> AbstractContextManager[Gram]:
+        return stored_gram(self._scan, entries)
+
+    def items(self, column: Column, limit: int) -> list[str] | None:
+        """The distinct items of a column of lists, sorted, or None if there are more than the limit."""
+        return terms.items(self._scan, column, limit)
+
+    def best_terms(self, column: Column, rule: TermRule, labels: Labels = NO_LABELS) -> Terms:
+        return terms.best_terms(self._scan, column, rule, labels)
 
     def tallies(
         self, columns: Sequence[Column], labels: Labels = NO_LABELS, folds: Folds | None = None

@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from dbprep.arrays import floats
 from dbprep.methods import Array, Floats
 from dbprep.methods.power import Grid, logs
 from dbprep.sql import views
 from dbprep.sql.columns import Column
-from dbprep.statistics.scan import Scan, chunks, floats
+from dbprep.statistics.scan import Scan, chunks
 from dbprep.statistics.target import NO_LABELS, Labels
 
 _COLUMNS_PER_QUERY = 64

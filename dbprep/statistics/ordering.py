@@ -8,12 +8,13 @@ from typing import IO, TypeVar
 
 import numpy as np
 
+from dbprep.arrays import floats
 from dbprep.methods import Array, Floats
 from dbprep.methods.ordered import Ordered
 from dbprep.methods.totals import Outcome
 from dbprep.sql import views
 from dbprep.sql.columns import Column
-from dbprep.statistics.scan import VALUES_HELD, Scan, chunks, floats
+from dbprep.statistics.scan import VALUES_HELD, Scan, chunks
 from dbprep.statistics.target import Labels
 
 T = TypeVar("T")

@@ -6,12 +6,13 @@ from fractions import Fraction
 
 import pyarrow as pa
 
+from dbprep.arrays import floats
 from dbprep.methods import Floats
 from dbprep.methods.selection import RankSearch, Sieve, Tally, is_well_mixed
 from dbprep.sql import views
 from dbprep.sql.columns import Column
 from dbprep.statistics.groups import Groups
-from dbprep.statistics.scan import VALUES_HELD, Scan, chunks, floats, source_changed
+from dbprep.statistics.scan import VALUES_HELD, Scan, chunks, source_changed
 
 _COLUMNS_PER_QUERY = 64
 _SAMPLE_ROWS = 80_000

@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from dbprep.arrays import floats
 from dbprep.engines import Engine, Fold
 from dbprep.errors import DataError
 from dbprep.methods import Floats
-from dbprep.sql import composer
+from dbprep.reading import Reader, numbered, rows_per_batch
 from dbprep.sql.columns import Column
 from dbprep.types import SqlType
 
@@ -22,23 +23,36 @@ _BATCH_ROWS = 32_768
 
 
 class Scan:
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+
+    @property
+    def engine(self) -> Engine:
+        return self.reader.engine
 
     @cached_property
     def rows(self) -> int:
         return int(self.fetch("statistics/rows.count")[0][0])
 
     def fetch(self, macro: str, *columns: Sequence[Column], **constants: Any) -> list[tuple[Any, ...]]:
-        return self.engine.fetch(self._query(macro, columns, constants))
+        return self.reader.fetch(macro, *columns, **constants)
 
-    def fold(self, columns: Sequence[Column], statistic: Fold[T]) -> T:
+    def fold(self, columns: Sequence[Column], statistic: Fold[T], *, is_heavy: bool = False) -> T:
         """A statistic of the columns, streamed in batches small enough to stay in the processor's cache."""
-        batch_rows = max(2048, min(_BATCH_ROWS, 2**22 // len(columns)))
-        result = self.engine.fold(self._select(columns), statistic, batch_rows)
+        query = self._select(columns)
+        result = self.engine.fold(
+            query, statistic, rows_per_batch(len(columns)), self.engine.threads() if is_heavy else 0
+        )
         if result is None:
             raise source_changed()
         return result
+
+    def fold_summary(
+        self, statistic: Fold[T], batch_rows: int, macro: str, *columns: Sequence[Column], **constants: Any
+    ) -> T | None:
+        """A statistic of a summary that may be large, or None if that has no rows."""
+        query = self.reader.summarize(macro, *columns, **constants)
+        return self.engine.fold(query, statistic, batch_rows)
 
     def peek(self, macro: str, columns: Sequence[Column], **constants: Any) -> list[Floats]:
         """DOUBLE columns of a result that is known to be small."""
@@ -49,31 +63,16 @@ class Scan:
     def stream(
         self, macro: str, *columns: Sequence[Column], **constants: Any
     ) -> AbstractContextManager[Iterable[pa.RecordBatch]]:
-        return self.engine.batches(self._query(macro, columns, constants), _BATCH_ROWS)
+        query = self.reader.summarize(macro, *columns, **constants)
+        return self.engine.batches(query, _BATCH_ROWS)
 
     def types(self, columns: Sequence[Column]) -> list[SqlType]:
         """What the engine makes of columns whose type only it knows."""
-        return list(self.engine.types(self._select(columns)).values())
+        query = self._select(columns)
+        return list(self.engine.types(query).values())
 
     def _select(self, columns: Sequence[Column]) -> str:
-        outputs = {f"v{position}": column for position, column in enumerate(columns)}
-        return composer.select(self.engine.layout.sql, outputs, self.engine.dialect, ordered=False)
-
-    def _query(self, macro: str, columns: Sequence[Sequence[Column]], constants: dict[str, Any]) -> str:
-        return composer.summarize(self.engine.layout.sql, macro, columns, self.engine.dialect, **constants)
-
-
-def floats(array: pa.Array) -> Floats:
-    """A DOUBLE array with NaN for NULL. Arrow's own conversion is slower, and imports pandas."""
-    validity, data = array.buffers()
-    values = np.frombuffer(data, np.float64, len(array), 8 * array.offset)
-    if array.null_count:
-        bits = np.unpackbits(
-            ~np.frombuffer(validity, np.uint8), count=array.offset + len(array), bitorder="little"
-        )
-        values = values.copy()
-        values[np.flatnonzero(bits[array.offset :].view(bool))] = np.nan
-    return values
+        return self.reader.select(numbered(columns), ordered=False)
 
 
 def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

@@ -2,24 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from dbprep.arrays import floats
 from dbprep.errors import DataError
-from dbprep.methods import Floats
+from dbprep.methods import Floats, Ints
 from dbprep.sql import views
 from dbprep.sql.columns import Column
-from dbprep.sql.lookups import Values, look_up
-from dbprep.statistics.groups import Groups
 from dbprep.statistics.moments import too_large
-from dbprep.statistics.scan import Scan, floats
-from dbprep.types import DOUBLE
+from dbprep.statistics.scan import Scan
+from dbprep.statistics.target import Labels
 
 # Rows copied and multiplied at a time, so that the copy is still in the cache for the product.
 _BLOCK_VALUES = 2**18
+_WIDE = 100  # columns, beyond which multiplying takes longer than reading
 
 
 class Scatter(NamedTuple):
@@ -29,6 +28,8 @@ class Scatter(NamedTuple):
     shift: Floats
     offset: Floats  # the mean less the shift: held apart, merges do not round at the mean's magnitude
     matrix: Floats  # the sum over rows of (row - mean)(row - mean)ᵀ
+    class_sizes: Floats
+    class_sums: Floats  # per class, of (row - mean)
 
     @property
     def mean(self) -> Floats:
@@ -38,78 +39,91 @@ class Scatter(NamedTuple):
         if not (self.size and other.size):
             return self if self.size else other
         size, gap = self.size + other.size, (other.shift - self.shift) + (other.offset - self.offset)
-        between = np.outer(gap, gap * (self.size * other.size / size))
-        offset = self.offset + gap * (other.size / size)
-        return Scatter(size, self.shift, offset, self.matrix + other.matrix + between)
+        matrix = np.outer(gap, gap * (self.size * other.size / size))
+        matrix += self.matrix
+        matrix += other.matrix
+        moves = (other.class_sizes * self.size - self.class_sizes * other.size) / size
+        return Scatter(
+            size,
+            self.shift,
+            self.offset + gap * (other.size / size),
+            matrix,
+            self.class_sizes + other.class_sizes,
+            self.class_sums + other.class_sums + np.outer(moves, gap),
+        )
 
 
 @dataclass(frozen=True)
 class _Scattering:
-    """A batch holds the columns, and then the position of each row's group if there are groups."""
+    """A batch holds the columns, and then each row's label if there are classes."""
 
     names: Sequence[str]
+    classes: int
 
-    @cached_property
-    def _buffer(self) -> Floats:
-        # The last row stays ones, so that the one product also gives the sums.
-        return np.ones((len(self.names) + 1, max(2048, _BLOCK_VALUES // len(self.names) // 8 * 8)))
-
-    def partial(self, batch: pa.RecordBatch) -> dict[int, Scatter]:
+    def partial(self, batch: pa.RecordBatch) -> Scatter:
         columns = [floats(array) for array in batch.columns]
-        if len(columns) == len(self.names):
-            return {0: self._of(columns)}
-        order = np.argsort(group := columns.pop(), kind="stable")
-        groups, starts = np.unique(group[order], return_index=True)
-        members = zip(groups, np.split(order, starts[1:]), strict=True)
-        return {int(group): self._of([column[rows] for column in columns]) for group, rows in members}
-
-    def merge(self, left: dict[int, Scatter], right: dict[int, Scatter]) -> dict[int, Scatter]:
-        return left | {
-            group: left[group].merged(each) if group in left else each for group, each in right.items()
-        }
-
-    def _of(self, columns: Sequence[Floats]) -> Scatter:
+        if self.classes and not (known := columns[-1] < self.classes).all():
+            columns = [column[known] for column in columns]
         found = self._products(columns)
         if np.isfinite(found.matrix).all():
             return found
-        for name, column in zip(self.names, columns, strict=True):
+        for name, column in zip(self.names, columns, strict=False):
             if np.isnan(column).any():
-                raise DataError("it has missing values", "Put an Impute step before this one.", column=name)
+                raise has_missing(name)
         finite = np.isfinite(columns).all(axis=0)
         return self._products([column[finite] for column in columns])
 
+    def merge(self, left: Scatter, right: Scatter) -> Scatter:
+        return left.merged(right)
+
     def _products(self, columns: Sequence[Floats]) -> Scatter:
-        size, width = len(columns[0]), len(columns)
-        if not size:
-            return _empty(width)
+        size, width = len(columns[0]), len(self.names)
+        products, per_class = np.zeros((width + 1, width + 1)), np.zeros((self.classes, width + 1))
         # Shifting by a typical value keeps the digits of 1e9 + noise; by an actual one, constants exact.
-        heads = np.sort([column[:15] for column in columns])
-        shift = heads[:, heads.shape[1] // 2]
-        products = np.zeros((width + 1, width + 1))
-        for start in range(0, size, self._buffer.shape[1]):
-            block = self._buffer[:, : size - start]
+        heads = np.sort([column[:15] for column in columns[:width]])
+        shift = heads[:, heads.shape[1] // 2] if size else np.zeros(width)
+        buffer = np.empty((width + 1, max(2048, _BLOCK_VALUES // width // 8 * 8)))
+        buffer[-1] = 1  # so that the one product also gives the sums
+        for start in range(0, size, buffer.shape[1]):
+            block = buffer[:, : size - start]
             for column, by, row in zip(columns, shift, block, strict=False):
                 np.subtract(column[start : start + len(row)], by, out=row)
             products += block @ block.T
-        sums = products[-1, :-1]
-        return Scatter(size, shift, sums / size, products[:-1, :-1] - np.outer(sums, sums / size))
-
-
-def scatter(scan: Scan, columns: Sequence[Column], groups: Groups | None) -> list[Scatter]:
-    """One per group, or one for all rows. Missing values are an error."""
-    read = [views.double(column) for column in columns]
-    count = len(groups.keys) if groups else 1
-    if groups:
-        read += look_up(
-            groups.by, groups.keys, [Values("group", DOUBLE, list(map(float, range(count))), -1.0)]
+            if self.classes:
+                per_class += self._per_class(
+                    block, columns[-1][start : start + block.shape[1]].astype(np.int64)
+                )
+        sums, class_sizes = products[-1, :-1], per_class[:, -1]
+        offset = sums / max(size, 1)
+        class_sums = per_class[:, :-1] - np.outer(class_sizes, offset)
+        return Scatter(
+            size, shift, offset, products[:-1, :-1] - np.outer(sums, offset), class_sizes, class_sums
         )
+
+    def _per_class(self, block: Floats, labels: Ints) -> Floats:
+        if self.classes > 64:
+            return np.column_stack([np.bincount(labels, row, self.classes) for row in block])
+        sums: Floats = (labels == np.arange(self.classes)[:, None]).astype(float) @ block.T
+        return sums
+
+
+def scatter(scan: Scan, columns: Sequence[Column], labels: Labels) -> Scatter:
+    """With classes, of the rows that have one. Missing values are an error."""
+    statistic = _Scattering([column.name for column in columns], labels.outcome.classes)
     with np.errstate(all="ignore"):
-        found = scan.fold(read, _Scattering([column.name for column in columns]))
-    for each in found.values():
-        for at in np.flatnonzero(~np.isfinite(each.matrix.diagonal())):
-            raise too_large(columns[int(at)])
-    return [found.get(group) or _empty(len(columns)) for group in range(count)]
+        found = scan.fold(
+            [*map(views.double, columns), *labels.doubles], statistic, is_heavy=len(columns) > _WIDE
+        )
+    for at in np.flatnonzero(~np.isfinite(found.matrix.diagonal())):
+        raise too_large(columns[int(at)])
+    if not found.size:
+        raise only_infinite_rows()
+    return found
 
 
-def _empty(width: int) -> Scatter:
-    return Scatter(0, np.zeros(width), np.zeros(width), np.zeros((width, width)))
+def has_missing(column: str) -> DataError:
+    return DataError("it has missing values", "Put an Impute step before this one.", column=column)
+
+
+def only_infinite_rows() -> DataError:
+    return DataError("every row holds an infinite value", "Leave out the columns that do.")

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from dbprep.arrays import floats
 from dbprep.errors import LimitError
 from dbprep.methods import Floats
 from dbprep.methods.totals import Outcome
 from dbprep.sql import views
 from dbprep.sql.columns import Column
 from dbprep.sql.lookups import constant
-from dbprep.statistics.scan import Scan, chunks, floats
+from dbprep.statistics.scan import Scan, chunks
 from dbprep.statistics.target import Labels
 from dbprep.types import INTEGER, VARCHAR, SqlType, Value
 

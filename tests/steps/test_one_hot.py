@@ -117,7 +117,7 @@ def test_other_types_sort_and_match_in_their_own_type(values, names, filler, mon
 def _always_joining(monkeypatch):
     from dbprep.sql import lookups
 
-    monkeypatch.setattr(lookups, "_SEARCH_LIMIT", 0)
+    monkeypatch.setattr(lookups, "SEARCH_LIMIT", 0)
     return lambda by, keys, wanted, search_limit: lookups.look_up(by, keys, wanted)
 
 

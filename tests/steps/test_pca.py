@@ -114,8 +114,8 @@ def test_more_terms_than_an_expression_may_nest():
     train = np.random.default_rng(0).normal(size=(30, 1100))
     result = dp.Pipeline(dp.PCA(components=1)).fit_transform(table(train))
     np.testing.assert_allclose(matrix(result), PCA(1, svd_solver="full").fit_transform(train), atol=1e-8)
-    with pytest.raises(dp.LimitError, match="max_values"):
-        dp.Pipeline(dp.PCA()).fit(table(train))
+    with pytest.raises(dp.LimitError, match=r"1,100 components of 1,100 columns.*max_loadings"):
+        dp.Pipeline(dp.PCA(), max_loadings=1_000_000).fit(table(train))
 
 
 def test_too_many_components():

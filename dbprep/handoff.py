@@ -1,0 +1,149 @@
+"""A pipeline's features for a model: as long rows, and as NumPy and SciPy matrices."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dbprep.arrays import csr, floats
+from dbprep.engines import Engine
+from dbprep.errors import ColumnError
+from dbprep.methods import Array
+from dbprep.names import Namer
+from dbprep.reading import Reader
+from dbprep.schema import Kind
+from dbprep.scoring import check_columns, check_source
+from dbprep.sql import sparse, views
+from dbprep.sql.columns import INPUT_ROW, Column, formula
+from dbprep.table import Table
+from dbprep.types import BIGINT, Family
+
+Batch = Sequence[pa.Array]
+
+
+def long_query(engine: Engine, table: Table, with_target: bool) -> str:
+    keys = table.keys or [formula("columns.from_zero", INPUT_ROW, name="row", type=BIGINT)]
+    target = [table.target] if with_target and table.target else []
+    namer = Namer(column.name for column in [*table.keys, *target])
+    names = [key.name for key in table.keys] or [namer.claim("row")]
+    names += [namer.claim("feature"), namer.claim("value"), *(column.name for column in target)]
+    lists, reader = sparse.names_and_values(_features(table)), Reader(engine, lazy=True)
+    check_source(reader, [*keys, *lists, *target])
+    return reader.summarize("query.long", keys, lists, target, names=names)
+
+
+class Features:
+    """The columns from which X is made, and the names of its own."""
+
+    def __init__(self, table: Table, *, as_sparse: bool = False) -> None:
+        features = _features(table)
+        self.is_sparse = as_sparse or any(map(sparse.is_sparse, features))
+        for column in features:
+            if sparse.is_sparse(column) and not column.entries:
+                remedy = "Put it through ToSparse, which learns them, or call long()."
+                raise ColumnError("a matrix needs this column's keys to be fixed", remedy, column=column.name)
+        if self.is_sparse:
+            keys, *self.columns = sparse.entries_of(features, {})
+            self.names = list(keys)
+        else:
+            self.names, self.columns = [column.name for column in features], list(map(views.double, features))
+
+    def matrix(self, batches: Sequence[Batch]) -> Any:
+        """From batches that start with the columns."""
+        if self.is_sparse:
+            from scipy.sparse import csr_array, vstack
+
+            blocks = [csr(batch[:2], len(self.names)) for batch in batches]
+            return vstack(blocks or [csr_array((0, len(self.names)))], format="csr")
+        by_column = np.empty((len(self.names), sum(len(batch[0]) for batch in batches)))
+        for at, values in enumerate(by_column if batches else ()):
+            np.concatenate([floats(batch[at]) for batch in batches], out=values)
+        return by_column.T
+
+
+@dataclass(frozen=True)
+class HandOff:
+    engine: Engine
+    features: Features
+    target: Column | None = None
+    keys: Sequence[Column] = ()
+
+    def whole(self) -> tuple[Any, ...]:
+        return self._result(list(self._read(None)))
+
+    def in_batches(self, size: int) -> Iterator[tuple[Any, ...]]:
+        check_columns(self.engine, self._columns)  # now, rather than at the first batch
+        return (self._result(parts) for parts in _regrouped(self._read(size), size))
+
+    @cached_property
+    def _columns(self) -> list[Column]:
+        columns = [*self.features.columns, *self.keys]
+        if target := self.target:
+            is_amount = target.kind is Kind.NUMERIC and target.type.family is Family.DECIMAL
+            columns.append(views.double(target) if is_amount else target)
+        return columns
+
+    def _read(self, size: int | None) -> Iterator[Batch]:
+        with Reader(self.engine, columns := self._columns) as reader:
+            check_source(reader, columns)
+            yield from reader.arrays(columns, size)
+
+    def _result(self, batches: Sequence[Batch]) -> tuple[Any, ...]:
+        y = _joined([batch[-1] for batch in batches]) if self.target else None
+        start = len(self.features.columns)
+        keys = [_joined([batch[start + at] for batch in batches]) for at in range(len(self.keys))]
+        if len(keys) > 1:
+            keys = [
+                np.rec.fromarrays(
+                    keys, dtype=[(c.name, k.dtype) for c, k in zip(self.keys, keys, strict=True)]
+                )
+            ]
+        return self.features.matrix(batches), y, *keys
+
+
+def _regrouped(batches: Iterable[Batch], size: int) -> Iterator[list[Batch]]:
+    """In groups of exactly so many rows, but for the last. The engine's own batches may be smaller."""
+    group: list[Batch] = []
+    room = size
+    for batch in batches:
+        start = 0
+        while taken := min(room, len(batch[0]) - start):
+            group.append([array.slice(start, taken) for array in batch])
+            start, room = start + taken, room - taken
+            if not room:
+                yield group
+                group, room = [], size
+    if group:
+        yield group
+
+
+def _joined(parts: Sequence[pa.Array]) -> Array:
+    """In their own type. Whole numbers with a gap are objects, since a float could change them."""
+    arrays = [
+        np.array(part.to_pylist(), object)
+        if part.null_count and pa.types.is_integer(part.type)
+        else part.to_numpy(zero_copy_only=False)
+        for part in parts
+    ]
+    return np.concatenate(arrays or [np.zeros(0)])
+
+
+def _features(table: Table) -> list[Column]:
+    features = table.features
+    if not features:
+        raise ColumnError("the output has no features", "Every column has a role, or was dropped.")
+    for column in features:
+        if not column.type.is_number and column.type.family not in (
+            Family.BOOLEAN,
+            Family.SPARSE,
+            Family.NULL,
+        ):
+            raise ColumnError(
+                f"it is {column.kind} ({column.type}), but a model's features are numbers",
+                "Encode it, drop it, or name it in the pipeline's carry=.",
+                column=column.name,
+            )
+    return features

@@ -1,0 +1,92 @@
+"""Sparse columns: MAPs from a key to a number, in which an absent key means 0 and NULL means no entries."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+from dbprep.schema import Kind
+from dbprep.sql import views
+from dbprep.sql.columns import Column, Entries, formula
+from dbprep.sql.lists import codes_in_place, listed, pick
+from dbprep.types import SPARSE, VARCHAR, Family
+
+# By column, the keys that a fit found in the sparse columns that no step made.
+Keys = Mapping[str, Sequence[str]]
+
+
+def is_sparse(column: Column) -> bool:
+    return column.kind is Kind.SPARSE
+
+
+def from_entries(entries: Entries) -> Column:
+    keys = pick(entries.keys, VARCHAR, entries.codes)
+    column = formula("dialect/lists.as_map", keys, entries.values, type=SPARSE, kind=Kind.SPARSE)
+    column.entries = entries
+    return column
+
+
+def entries_of(columns: Sequence[Column], keys: Keys) -> Entries:
+    """Numeric and sparse columns side by side. Among several columns, a key is called `column:key`."""
+    names: list[str] = []
+    codes, values = [], []
+    for run, prefix in _runs(columns):
+        part = _entries(run, keys)
+        codes.append(listed("shifted", part.codes, by=len(names)) if names else part.codes)
+        values.append(part.values)
+        names += [prefix + key for key in part.keys] if prefix else part.keys
+    return Entries(names, _joined(codes), _joined(values))
+
+
+def names_and_values(columns: Sequence[Column]) -> tuple[Column, Column]:
+    """The same as two lists, for which the keys need not be known."""
+    names, values = [], []
+    for run, prefix in _runs(columns):
+        if is_sparse(run[0]) and not run[0].entries:
+            names.append(keys_of(run[0], prefix))
+            values.append(_values_of(run[0]))
+        else:
+            part = _entries(run, {})
+            names.append(pick([prefix + key for key in part.keys], VARCHAR, part.codes))
+            values.append(part.values)
+    return _joined(names), _joined(values)
+
+
+def keys_of(column: Column, prefix: str = "") -> Column:
+    return listed("keys", _as_map(column), prefix=prefix)
+
+
+def value_at(entries: Entries, code: int) -> Column:
+    place = formula("dialect/lists.place_of", entries.codes, code=code)
+    return formula("dialect/lists.value_or_zero", entries.values, place)
+
+
+def _runs(columns: Sequence[Column]) -> Iterator[tuple[list[Column], str]]:
+    """Each sparse column and each run of other ones, with what goes before its keys."""
+    for sparse, run in groupby(columns, lambda column: column if is_sparse(column) else None):
+        yield list(run), f"{sparse.name}:" if sparse and len(columns) > 1 else ""
+
+
+def _entries(run: Sequence[Column], keys: Keys) -> Entries:
+    first = run[0]
+    if not is_sparse(first):
+        row = listed("of", *map(views.number, run), name="row")
+        codes = listed("places_of_nonzero", row, name="codes")
+        return Entries([column.name for column in run], codes, listed("at", row, codes))
+    if first.entries:
+        return first.entries
+    codes = codes_in_place(keys_of(first), {key: code for code, key in enumerate(keys[first.name], start=1)})
+    order = listed("order_without_zeros", codes)
+    return Entries(keys[first.name], listed("at", codes, order), listed("at", _values_of(first), order))
+
+
+def _values_of(column: Column) -> Column:
+    return listed("values", _as_map(column))
+
+
+def _joined(lists: Sequence[Column]) -> Column:
+    return listed("joined", *lists) if len(lists) > 1 else lists[0]
+
+
+def _as_map(column: Column) -> Column:
+    if column.unconverted and column.unconverted.type.family is Family.SPARSE:
+        return column.unconverted
+    return views.cast(column, SPARSE) if column.type.family is Family.NULL else column

@@ -1,0 +1,108 @@
+"""Products with AᵀA, where A holds a sparse row for each row of the source.
+
+AᵀA itself would be dense, and as wide as it is long. The rows are read once, into temporary files.
+"""
+
+import mmap
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import pairwise
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+import numpy as np
+
+from dbprep.arrays import csr, one_blas_thread
+from dbprep.errors import DataError
+from dbprep.methods import Array, Floats
+from dbprep.sql.columns import Entries
+from dbprep.statistics.scan import Scan
+from dbprep.statistics.scatter import has_missing, only_infinite_rows
+
+_BLOCK_ROWS = 2**18
+_VECTORS_AT_ONCE = 16
+
+
+class Gram:
+    """Of the rows that hold no infinity. Each block of rows adds its own part to a product."""
+
+    def __init__(self, files: Sequence[IO[bytes]], places: Array, threads: int) -> None:
+        """The files hold the values, their columns and the rows' starts. `places` has each key's column."""
+        self._values, self._columns, self._starts = map(_mapped, files)
+        self._places, self._keys, self.threads = places, np.argsort(places), threads
+        self.size = len(self._starts) // 8 - 1
+        sums = _total(block.T @ np.ones(block.shape[0]) for block in self._blocks(0, self.size))
+        self.mean = sums[places] / self.size
+        self.trace = float(sum(block.data @ block.data for block in self._blocks(0, self.size)))
+
+    def times(self, rows: Floats) -> Floats:
+        if len(rows) > _VECTORS_AT_ONCE:
+            return np.vstack(
+                [self.times(rows[at : at + _VECTORS_AT_ONCE]) for at in range(0, len(rows), _VECTORS_AT_ONCE)]
+            )
+        vectors = np.ascontiguousarray(rows.T).take(self._keys, axis=0)
+
+        def part(span: tuple[int, int]) -> Floats:
+            return _total(block.T @ (block @ vectors) for block in self._blocks(*span))
+
+        edges = np.unique(np.linspace(0, self.size, self.threads + 1).astype(int))
+        with ThreadPoolExecutor(self.threads) as pool:
+            total = _total(pool.map(part, pairwise(edges)))
+        return np.ascontiguousarray(total.take(self._places, axis=0).T)
+
+    def _blocks(self, first: int, stop: int) -> Iterator[Any]:
+        from scipy.sparse import csr_array
+
+        for row in range(first, stop, _BLOCK_ROWS):
+            starts = np.frombuffer(self._starts, np.int64, min(_BLOCK_ROWS, stop - row) + 1, 8 * row)
+            start, count = starts[0], starts[-1] - starts[0]
+            values = np.frombuffer(self._values, np.float64, count, 8 * start)
+            columns = np.frombuffer(self._columns, np.int32, count, 4 * start)
+            starts = (starts - start).astype(np.int32 if count < 2**31 else np.int64)
+            yield csr_array((values, columns, starts), shape=(len(starts) - 1, len(self._places)))
+
+
+@contextmanager
+def stored_gram(scan: Scan, entries: Entries) -> Iterator[Gram]:
+    with TemporaryFile() as values, TemporaryFile() as columns, TemporaryFile() as starts, one_blas_thread():
+        places, stored = None, 0
+        starts.write(bytes(8))
+        with scan.stream("statistics/rows.labelled", [entries.codes, entries.values], known=None) as batches:
+            for batch in batches:
+                rows = _finite_rows(csr(batch.columns, len(entries.keys)), entries.keys)
+                if places is None:  # with the commonest keys side by side, a product takes half the time
+                    counts = np.bincount(rows.indices, minlength=len(entries.keys))
+                    places = np.argsort(np.argsort(-counts)).astype(np.int32)
+                values.write(rows.data.data)
+                columns.write(places[rows.indices].data)
+                starts.write((rows.indptr[1:].astype(np.int64) + stored).data)
+                stored += rows.nnz
+        if places is None or starts.tell() == 8:
+            raise only_infinite_rows()
+        with np.errstate(over="ignore"):
+            gram = Gram([values, columns, starts], places, scan.engine.threads())
+        if not gram.trace < 1e150:
+            raise DataError("the values are too large to multiply", "Scale them down first.")
+        yield gram
+
+
+def _finite_rows(rows: Any, keys: Sequence[str]) -> Any:
+    if np.isfinite(rows.data).all():
+        return rows
+    for at in rows.indices[np.isnan(rows.data)]:
+        raise has_missing(keys[at])
+    return rows[np.isfinite(rows @ np.zeros(len(keys)))]
+
+
+def _mapped(file: IO[bytes]) -> mmap.mmap | bytes:
+    """As memory that the system may take back, and read again."""
+    file.flush()
+    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.tell() else b""
+
+
+def _total(parts: Iterator[Floats]) -> Floats:
+    total = next(parts)
+    for part in parts:
+        total += part
+    return total
