@@ -14,6 +14,8 @@ from dbprep.methods import Array, Floats
 T = TypeVar("T")
 U = TypeVar("U")
 
+_BLOCK_VALUES = 2**18
+
 
 def floats(array: pa.Array) -> Floats:
     """A DOUBLE array with NaN for NULL."""
@@ -37,9 +39,24 @@ def csr(lists: Sequence[pa.Array], width: int) -> Any:
     from scipy.sparse import csr_array
 
     codes, values = lists
-    starts = _values(codes.offsets, np.dtype(f"i{codes.offsets.type.byte_width}"))
+    starts = np.zeros(len(codes) + 1, np.int64)
+    np.cumsum(_values(lengths := codes.value_lengths(), f"i{lengths.type.byte_width}"), out=starts[1:])
     indices = _values(codes.flatten(), np.int32) - 1
-    return csr_array((floats(values.flatten()), indices, starts - starts[0]), shape=(len(codes), width))
+    starts = starts.astype(np.int32 if starts[-1] < 2**31 else np.int64)
+    return csr_array((floats(values.flatten()), indices, starts), shape=(len(codes), width))
+
+
+def centred_blocks(columns: Sequence[Floats], centres: Iterable[float]) -> Iterator[tuple[slice, Floats]]:
+    """Some rows at a time, in one buffer that stays in the cache: a line per column, and then one of ones."""
+    size, by = len(columns[0]), list(centres)
+    buffer = np.empty((len(columns) + 1, max(2048, _BLOCK_VALUES // len(columns) // 8 * 8)))
+    buffer[-1] = 1
+    for start in range(0, size, buffer.shape[1]):
+        block = buffer[:, : size - start]
+        rows = slice(start, start + block.shape[1])
+        for column, centre, line in zip(columns, by, block, strict=False):
+            np.subtract(column[rows], centre, out=line)
+        yield rows, block
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

@@ -82,6 +82,11 @@ class FittedPipeline:
         return list(self._built[1].output(with_target=False))
 
     @property
+    def idle_steps(self) -> list[str]:
+        """The names of the steps that do nothing, because their selector matched no column."""
+        return [each.name for each in self._steps if each.is_idle]
+
+    @property
     def feature_names(self) -> list[str]:
         """The names of the columns of X, as `to_numpy`, `batches` and `to_scipy` give it."""
         return handoff.Features(self._built[1]).names

@@ -19,7 +19,7 @@ from dbprep.scoring import check_columns, check_source
 from dbprep.sql import sparse, views
 from dbprep.sql.columns import INPUT_ROW, Column, formula
 from dbprep.table import Table
-from dbprep.types import BIGINT, Family
+from dbprep.types import BIGINT, VARCHAR, Family
 
 Batch = Sequence[pa.Array]
 
@@ -80,21 +80,22 @@ class HandOff:
 
     @cached_property
     def _columns(self) -> list[Column]:
-        columns = [*self.features.columns, *self.keys]
+        columns = [*self.features.columns, *map(_exported, self.keys)]
         if target := self.target:
             is_amount = target.kind is Kind.NUMERIC and target.type.family is Family.DECIMAL
-            columns.append(views.double(target) if is_amount else target)
+            columns.append(views.double(target) if is_amount else _exported(target))
         return columns
 
     def _read(self, size: int | None) -> Iterator[Batch]:
         with Reader(self.engine, columns := self._columns) as reader:
+            reader.order = "kept" if self.engine.keeps_order() else "sorted"
             check_source(reader, columns)
             yield from reader.arrays(columns, size)
 
     def _result(self, batches: Sequence[Batch]) -> tuple[Any, ...]:
-        y = _joined([batch[-1] for batch in batches]) if self.target else None
+        y = _joined(self.target, [batch[-1] for batch in batches]) if self.target else None
         start = len(self.features.columns)
-        keys = [_joined([batch[start + at] for batch in batches]) for at in range(len(self.keys))]
+        keys = [_joined(key, [batch[at] for batch in batches]) for at, key in enumerate(self.keys, start)]
         if len(keys) > 1:
             keys = [
                 np.rec.fromarrays(
@@ -120,11 +121,20 @@ def _regrouped(batches: Iterable[Batch], size: int) -> Iterator[list[Batch]]:
         yield group
 
 
-def _joined(parts: Sequence[pa.Array]) -> Array:
-    """In their own type. Whole numbers with a gap are objects, since a float could change them."""
+def _is_huge(column: Column) -> bool:
+    return column.type.family is Family.INTEGER and "HUGEINT" in column.type.name
+
+
+def _exported(column: Column) -> Column:
+    """Arrow has no 128-bit integers."""
+    return views.cast(column, VARCHAR) if _is_huge(column) else column
+
+
+def _joined(column: Column, parts: Sequence[pa.Array]) -> Array:
+    """In their own type. Huge whole numbers, and those with a gap, are objects and never floats."""
     arrays = [
-        np.array(part.to_pylist(), object)
-        if part.null_count and pa.types.is_integer(part.type)
+        np.array([value and int(value) for value in part.to_pylist()], object)
+        if _is_huge(column) or (part.null_count and pa.types.is_integer(part.type))
         else part.to_numpy(zero_copy_only=False)
         for part in parts
     ]

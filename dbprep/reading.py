@@ -29,13 +29,14 @@ class Reader(ExitStack):
     ) -> None:
         super().__init__()
         self.engine = engine
+        self.order: composer.Order = "kept"
         self._wanted, self._rereads, self._lazy = list(wanted), rereads, lazy
         self._held: dict[Derivation, str] = {}
         self._looked_up: set[Column] = set()
 
-    def select(self, outputs: Mapping[str, Column], *, ordered: bool = True) -> str:
+    def select(self, outputs: Mapping[str, Column], *, order: composer.Order | None = None) -> str:
         self._store_costly(list(outputs.values()))
-        return self._select(outputs, ordered)
+        return self._select(outputs, order)
 
     def summarize(self, macro: str, *groups: Sequence[Column], **constants: Any) -> str:
         self._store_costly([column for group in groups for column in group])
@@ -71,13 +72,17 @@ class Reader(ExitStack):
         threads = self.engine.threads() if last and not rows else 0
         with (
             one_blas_thread() if threads else nullcontext(),
-            self.engine.batches(query, rows or rows_per_batch(len(read) + len(columns))) as batches,
+            self.engine.batches(
+                query, min(rows or 2**20, rows_per_batch(len(read) + len(columns)))
+            ) as batches,
         ):
             yield from overlapped(complete, batches, threads)
 
-    def _select(self, outputs: Mapping[str, Column], ordered: bool = True) -> str:
+    def _select(self, outputs: Mapping[str, Column], order: composer.Order | None = None) -> str:
         engine = self.engine
-        return composer.select(engine.layout.sql, outputs, engine.dialect, self._held, ordered=ordered)
+        return composer.select(
+            engine.layout.sql, outputs, engine.dialect, self._held, order=order or self.order
+        )
 
     def _products(self, columns: Sequence[Column], least: int) -> list[Product]:
         computed = (column for column in lineage(columns, self._held) if column.origin not in self._held)

@@ -116,7 +116,7 @@ def _type_for(name: str, type: SqlType, kind: Kind) -> SqlType:
         return DOUBLE
     if kind is Kind.TEMPORAL and type.family in (Family.TEXT, Family.NULL):
         return TIMESTAMP
-    if kind is Kind.SPARSE and type.family in (Family.TEXT, Family.NULL):
+    if kind is Kind.SPARSE and (type.has_fields or type.family in (Family.TEXT, Family.NULL)):
         return SPARSE
     raise ColumnError(
         f"a column of type {type} cannot be {kind}", "Convert it in the source query.", column=name

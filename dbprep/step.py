@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
 
@@ -128,7 +128,9 @@ class Step(Declaration, ABC, Generic[State]):
             if column.kind not in self.accepts and column.type.family is not Family.NULL:
                 raise ColumnError(
                     f"it is {column.kind} ({column.type}), not {' or '.join(self.accepts)}",
-                    f"Select columns with {self.accepts[0]}(), or declare this one's kind with kinds=.",
+                    "Reduce it with SVD, or give its keys columns with ToDense, first."
+                    if column.kind is Kind.SPARSE
+                    else f"Select columns with {self.accepts[0]}(), or declare this one's kind with kinds=.",
                     column=column.name,
                 )
         return Inputs(columns, by, table, name)
@@ -176,6 +178,12 @@ def step_from_plain(form: Any) -> Step[Any]:
         problem = f"the options of {type_name} must be a mapping; got {shown(options)}"
         raise ParameterError(problem, "Write them as {columns: [age]}.")
     return STEP_TYPES[type_name](**{str(option): value for option, value in (options or {}).items()})
+
+
+def same_length(*parts: Sized) -> None:
+    """For a state to check itself, since a fitted file may be damaged."""
+    if len(set(map(len, parts))) > 1:
+        raise ValueError("the parts of a state differ in length")
 
 
 def no_values(

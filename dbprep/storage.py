@@ -51,7 +51,7 @@ def opened(path: str | PathLike[str]) -> Iterator[Saved]:
     """A file's content. Whatever goes wrong in making sense of it, inside the block too, is its fault."""
     problem = f"cannot open {str(path)!r}"
     try:
-        content = json.loads(Path(path).read_bytes(), parse_constant=_refuse, parse_float=_finite)
+        content = msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"))
         version = content.get("dbprep_format") if isinstance(content, dict) else None
         if not isinstance(version, int) or version < 1:
             raise FittedFileError("it is not a fitted pipeline", "Pass a file that save() wrote.")
@@ -64,7 +64,7 @@ def opened(path: str | PathLike[str]) -> Iterator[Saved]:
         raise FittedFileError(f"{problem}: {error.strerror}") from error
     except DbprepError as error:
         raise FittedFileError(f"{problem}: {error}") from error
-    except (ValueError, LookupError, ArithmeticError, RecursionError, msgspec.ValidationError) as error:
+    except (ValueError, LookupError, ArithmeticError, RecursionError, msgspec.MsgspecError) as error:
         remedy = "Pass a file as save() wrote it."
         raise FittedFileError(
             f"{problem}: it is damaged, or not a fitted pipeline ({error})", remedy
@@ -76,14 +76,6 @@ def _matrix(type: Any, rows: Any) -> Matrix:
     if matrix.ndim != 2:
         raise ValueError("a matrix has no rows")
     return matrix
-
-
-def _finite(text: str) -> float:
-    return number if abs(number := float(text)) != float("inf") else _refuse(text)
-
-
-def _refuse(text: str) -> float:
-    raise ValueError(f"{text} is not a finite number")
 
 
 def _formatted(value: Any, margin: str) -> str:

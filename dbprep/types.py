@@ -59,6 +59,13 @@ class SqlType:
     def __repr__(self) -> str:
         return self.name
 
+    def __str__(self) -> str:
+        return self.name if len(self.name) <= 80 else f"{self.name[:77]}..."
+
+    @property
+    def has_fields(self) -> bool:
+        return self.name == "JSON" or (self.name.startswith("STRUCT(") and self.name.endswith(")"))
+
     @property
     def is_number(self) -> bool:
         return self.family in (Family.INTEGER, Family.DECIMAL, Family.FLOAT)

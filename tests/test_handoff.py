@@ -197,7 +197,11 @@ def test_blas_gives_what_sql_gives(name, wide, con, monkeypatch):
 
 @pytest.mark.parametrize(
     "obstacle",
-    ["SET enable_external_access = false", "ALTER TABLE train ADD u UNION(a INT, b TEXT) DEFAULT 1"],
+    [
+        "SET enable_external_access = false",
+        "SET disabled_filesystems = 'LocalFileSystem'",
+        "ALTER TABLE train ADD u UNION(a INT, b TEXT) DEFAULT 1",
+    ],
 )
 def test_sql_does_the_work_where_a_file_cannot(obstacle, wide, con):
     con.sql(obstacle)
@@ -221,3 +225,44 @@ def test_text_is_looked_up_at_most_twice_in_a_fit(tmp_path):
     with duckdb.connect(tmp_path / "db.duckdb", read_only=True) as con:
         dp.Pipeline(*steps).fit("t", con=(recording := Recording(con)))
     assert sum("AS known" in query for query in recording.queries) == 2
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "SET preserve_insertion_order = false",
+        "SET default_order = 'desc'",
+        "SET arrow_output_version = '1.5'; SET arrow_output_list_view = true",
+        "SET arrow_large_buffer_size = true",
+    ],
+)
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [dp.Drop("t")],
+        [dp.TfIdf("t")],
+        [dp.TfIdf("t"), dp.SVD("t", components=20), dp.MinMax(dp.numeric() - "x")],
+    ],
+)
+def test_the_order_holds_whatever_the_settings(setting, steps, con, tmp_path):
+    rows = "SELECT i::DOUBLE AS x, 'w' || i % 90 AS t FROM range(45000) r(i)"
+    con.sql(rows).write_parquet(path := str(tmp_path / "t.parquet"), row_group_size=2048)
+    con.sql(f"SET threads = 4; {setting}")
+    x, _ = dp.Pipeline(*steps).fit(path, con=con).to_numpy(path, con=con)
+    assert (x[:, [0]] if isinstance(x, np.ndarray) else x[:, [0]].toarray()).ravel().tolist() == list(
+        range(45000)
+    )
+
+
+def test_huge_keys_and_batches(con):
+    source = f"SELECT {2**128 - 1}::UHUGEINT AS id, 1 AS x"
+    ((_, _, keys),) = (
+        dp.Pipeline(key="id").fit(source, con=con).batches(source, size=2**64, con=con, keys=True)
+    )
+    assert keys.tolist() == [2**128 - 1]
+
+
+def test_a_table_cannot_take_the_place_of_a_relation(con):
+    con.sql("CREATE TABLE dbprep_source AS SELECT 1 AS x")
+    dp.Pipeline().fit(source := con.sql("SELECT 2 AS x")).write(source, "found", con=con)
+    assert con.table("found").fetchall() == [(2,)]

@@ -65,7 +65,10 @@ def edit(path, change):
             "damaged",
         ),
         (lambda c: c["steps"][1]["state"]["columns"]["ties"].update(cuts=[2, 1]), "damaged"),
-        (lambda c: c["steps"][1]["state"]["columns"]["ties"].update(cuts=[float("nan")]), "finite"),
+        (
+            lambda c: c["steps"][1]["state"]["columns"]["ties"].update(cuts=[float("nan")]),
+            "JSON is malformed",
+        ),
         (lambda c: c["steps"][2]["state"]["columns"].clear(), "damaged"),
         (lambda c: c["steps"][2]["state"]["columns"]["normal"].update(scale=0), "damaged"),
         (lambda c: c["steps"][4]["state"]["loadings"][0].pop(), "damaged"),

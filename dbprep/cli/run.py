@@ -54,6 +54,8 @@ def run(
             engine = open_source(source, con)
             engine.check_destination(destination, mode)
             fitted = pipeline.fit_opened(engine)
+            for name in fitted.idle_steps:
+                click.echo(f"The step {name!r} selected no column.", err=True)
             fitted.write(source, destination, con=con, mode=mode, training=True)
         if save is not None:
             fitted.save(save)

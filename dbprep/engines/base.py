@@ -85,6 +85,9 @@ class Engine(Protocol):
 
     def threads(self) -> int: ...
 
+    def keeps_order(self) -> bool:
+        """Whether a query that only computes columns gives the rows in the source's order."""
+
     def relation(self, query: str) -> Any:
         """The query's result, not yet computed."""
 

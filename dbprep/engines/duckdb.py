@@ -33,7 +33,7 @@ from dbprep.schema import MARKERS
 from dbprep.sql.templates import Dialect
 from dbprep.types import SqlType, sql_type
 
-_RELATION_NAME = "dbprep_source"
+_RELATION_NAME = f"dbprep_source_{urandom(4).hex()}"  # a table of this name would be read in its place
 _READING = "cannot read the source"
 _KEPT_BY_PARQUET = re.compile(
     r"(BOOLEAN|U?(TINY|SMALL|BIG)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|VARCHAR|DATE|TIMESTAMP)(\[\])?"
@@ -139,8 +139,13 @@ class DuckDB:
             yield replace(self, layout=Layout(source), _file=None)._inspected()
 
     def can_map(self, types: Iterable[SqlType]) -> bool:
-        is_exact = not any(_LOST_AS_TEXT.search(type.name) for type in types)
-        return is_exact and bool(self.fetch(statement("may_read_files"))[0][0])
+        from tempfile import gettempdir
+
+        try:  # binding fails without harm to a transaction
+            self._bind(statement("files", str(Path(gettempdir(), "dbprep-none"))))
+        except duckdb.PermissionException:
+            return False
+        return not any(_LOST_AS_TEXT.search(type.name) for type in types)
 
     def fetch(self, query: str) -> list[tuple[Any, ...]]:
         with translated(_READING):
@@ -166,6 +171,9 @@ class DuckDB:
 
     def threads(self) -> int:
         return int(self.fetch(statement("threads"))[0][0])
+
+    def keeps_order(self) -> bool:
+        return bool(self.fetch(statement("keeps_order"))[0][0])
 
     def relation(self, query: str) -> duckdb.DuckDBPyRelation:
         with translated(_READING):

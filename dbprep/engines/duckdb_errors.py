@@ -19,7 +19,7 @@ def translated(problem: str, kind: type[DbprepError] = SourceError) -> Iterator[
             "Call fetchall() on it, or close its reader, first.",
         ) from error
     except (duckdb.Error, pa.ArrowException, OSError) as error:  # a reader's late errors are OSErrors
-        message = str(error).split("\n\nLINE ")[0].strip()
+        message = str(error).split("\n\nLINE ")[0].strip()[:2000]
         if "Error: dbprep: " in message:
             raise DataError(message.partition("Error: dbprep: ")[2]) from error
         if message.startswith("Out of Memory"):

@@ -42,23 +42,28 @@ def leading_axes(times: Operator, width: int, count: int, threads: int = 1) -> A
     """The same for a matrix that is known only by its products. Beyond the rank, the directions are 0."""
     variances, directions, noise = np.zeros(0), np.zeros((0, width)), 0.0
 
-    def rest_times(rows: Floats) -> Floats:
-        return _without(times(_without(rows, directions)), directions)
+    # The iteration squares what it multiplies, which must neither overflow nor vanish.
+    unit = float(np.abs(times(np.random.default_rng(0).random((1, width)))).max()) or 1.0
 
-    # Axes far below the largest would drown in its rounding. They are found again once it is taken out.
+    def rest_times(rows: Floats) -> Floats:
+        products = _without(times(_without(rows, directions)), directions)
+        products /= unit
+        return products
+
+    # Axes far below the largest are found once that is taken out.
     while (wanted := count - len(variances)) > 0:
-        values, vectors = leading_pairs(rest_times, width, wanted, threads)
-        if not (sure := int((values > max(values[0] * 1e-4, noise)).sum())):
+        values, vectors = leading_pairs(rest_times, width, wanted, noise, threads)
+        if not len(values):
             break
-        values, vectors = values[:sure], _without(vectors[:sure], directions)
-        if sure < wanted:  # any error in these stays behind, so they get one more step
+        vectors = _without(vectors, directions)
+        if len(values) < wanted:  # any error in these stays behind, so they get one more step
             vectors = _without(np.linalg.qr(rest_times(vectors).T)[0].T, directions)
             errors = np.linalg.norm(_without(rest_times(vectors), vectors), axis=1)
             noise += 100 * float((errors / values) @ errors) + 1e-26 * values[0]
         variances, directions = np.append(variances, values), np.vstack([directions, vectors])
     found = _settled(np.sqrt(variances), directions, count) if len(variances) else directions
     missing = count - len(found)
-    return Axes(np.pad(variances[:count], (0, missing)), np.pad(found, [(0, missing), (0, 0)]))
+    return Axes(np.pad(variances[:count] * unit, (0, missing)), np.pad(found, [(0, missing), (0, 0)]))
 
 
 def _without(rows: Floats, directions: Floats) -> Floats:

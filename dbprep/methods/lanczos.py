@@ -8,30 +8,51 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from dbprep.errors import DataError
 from dbprep.methods import Floats
 
 Operator = Callable[[Floats], Floats]  # multiplies rows by a symmetric matrix with no negative eigenvalue
 
 _BLOCK = 8
 _TOLERANCE = 1e-8  # of a vector's residual, beside its eigenvalue
+_RANGE = 1e-4  # of the eigenvalues that are found together
+_ALIKE = 1 + 1e-7
+_MORE = (1, 20, 100)  # pairs beyond those wanted, to see where a tie ends
+_MOST_STEPS = 5000
 _SLICE = 8192  # columns of the basis that one thread takes at a time
 
 
 def leading_pairs(
-    times: Operator, width: int, count: int, threads: int, block: int = _BLOCK
+    times: Operator, width: int, count: int, noise: float, threads: int
 ) -> tuple[Floats, Floats]:
-    """At least `count` eigenvalues, falling, and a unit row for each."""
+    """Falling eigenvalues, and a unit row for each: the first `count`, and those that tie with the last.
+
+    Values under the noise, or so far below the largest that they would drown in its rounding, are left out.
+    """
+    block = _BLOCK
+    for more in _MORE:
+        while True:
+            values, vectors, is_whole = _solve(times, width, count + more, noise, block, threads)
+            sure = int((values > max(values[0] * _RANGE, noise)).sum())
+            # A block finds no more copies of a value than it has vectors, so smaller ones may have crept in.
+            first, last = values[: max(sure - block + 1, 0)], values[block - 1 : sure]
+            if is_whole or not ((first <= last * _ALIKE) & (last > values[-1] * _ALIKE)).any():
+                break
+            block *= 4
+        if is_whole or sure < count or values[count - 1] > values[-1] * _ALIKE:
+            break
+    return values[:sure], vectors[:sure]
+
+
+def _solve(
+    times: Operator, width: int, count: int, noise: float, block: int, threads: int
+) -> tuple[Floats, Floats, bool]:
     most = max(3 * count, count + 20 * block)
     if width <= most + block:
         values, vectors = np.linalg.eigh(times(np.eye(width)))
-        return values[::-1].copy(), vectors.T[::-1]
+        return values[::-1], vectors.T[::-1], True
     with ThreadPoolExecutor(threads) as pool:
-        values, vectors = _iterate(times, _Basis(most, width, pool), count, block)
-    # A block finds no more copies of one eigenvalue than it has vectors, so smaller ones may have crept in.
-    first, last = values[: max(count - block + 1, 0)], values[block - 1 :]
-    if ((first <= last * (1 + 1e-6)) & (last > values[-1] * (1 + 1e-6) + values[0] * 1e-13)).any():
-        return leading_pairs(times, width, count, threads, 4 * block)
-    return values, vectors
+        return *_iterate(times, _Basis(most, width, pool), count, noise, block), False
 
 
 class _Basis:
@@ -76,10 +97,10 @@ class _Basis:
         return self.rows[: self.size]
 
 
-def _iterate(times: Operator, basis: _Basis, count: int, block: int) -> tuple[Floats, Floats]:
+def _iterate(times: Operator, basis: _Basis, count: int, noise: float, block: int) -> tuple[Floats, Floats]:
     most = len(basis.rows)
     projected, rest, coupled = np.zeros((most, most)), basis.noise(block), 0
-    while True:
+    for _ in range(_MOST_STEPS):
         rest = times(basis.extend(rest))
         size = basis.size
         # But for rounding, the product lies in the last two blocks and one new one.
@@ -91,12 +112,14 @@ def _iterate(times: Operator, basis: _Basis, count: int, block: int) -> tuple[Fl
         values, mixes = values[::-1], np.ascontiguousarray(mixes.T[::-1])
         ends = mixes[:count, -block:]
         residuals = np.sqrt(np.einsum("ij,ij->i", ends @ (rest @ rest.T), ends).clip(0))
-        if (residuals <= _TOLERANCE * values[:count] + 1e-14 * values[0]).all():
+        is_faint = values[:count] + residuals <= max(values[0] * _RANGE, noise)
+        if (is_faint | (residuals <= _TOLERANCE * values[:count])).all():
             return values[:count].copy(), basis.reduce_to(mixes[:count])
         if is_full:  # go on from the best vectors so far
             basis.remove_from(rest)
             kept = len(basis.reduce_to(mixes[: count + (most - count) // 4]))
             projected, coupled = np.diag(np.pad(values[:kept], (0, most - kept))), 0
+    raise DataError("the components do not settle, as too many are nearly equal", "Ask for another number.")
 
 
 def _unit_rows(rows: Floats) -> Floats:

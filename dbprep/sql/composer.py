@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Literal
 
 from dbprep.names import Namer
 from dbprep.sql.columns import INPUT_ROW, Column, Derivation, Formula, Input, Joined, Label, Lookup, lineage
@@ -21,6 +21,8 @@ _TOKENS = re.compile(r"[\w.]+|\S")
 _DEPTH = {"(": 1, "[": 1, "CASE": 1, ")": -1, "]": -1, "END": -1}
 
 
+# Of the rows: any; the source's, if the engine keeps that where nothing shuffles them; or else by a sort.
+Order = Literal["any", "kept", "sorted"]
 # Computed columns that the source holds already, and their names there.
 Held = Mapping[Derivation, str]
 _NOTHING: Held = MappingProxyType({})
@@ -42,13 +44,13 @@ def select(
     dialect: Dialect,
     held: Held = _NOTHING,
     *,
-    ordered: bool = True,
+    order: Order = "kept",
 ) -> str:
-    """One SELECT of the outputs, in the source's row order unless that does not matter."""
-    layout = _Layout(source, held, list(outputs.values()), dialect, uses=1, ordered=ordered)
+    """One SELECT of the outputs."""
+    layout = _Layout(source, held, list(outputs.values()), dialect, uses=1, order=order)
     layout.final.items = [(layout.expression(column), name) for name, column in outputs.items()]
-    order = layout.restores_order and layout.expression(INPUT_ROW)
-    return render(dialect, "query.select", layout.earlier, layout.final, order)
+    sort_key = layout.restores_order and layout.expression(INPUT_ROW)
+    return render(dialect, "query.select", layout.earlier, layout.final, sort_key)
 
 
 def summarize(
@@ -62,7 +64,7 @@ def summarize(
 ) -> str:
     """A query by a macro that gets the FROM clause, then a list of references for each group of columns."""
     roots = [column for group in groups for column in group]
-    layout = _Layout(source, held, roots, dialect, uses=2, ordered=False)
+    layout = _Layout(source, held, roots, dialect, uses=2, order="any")
     references = [[layout.expression(column) for column in group] for group in groups]
     body = render(dialect, macro, render(dialect, "query.rows", layout.final), *references, **constants)
     return render(dialect, "query.after", layout.earlier, layout.final, body)
@@ -70,7 +72,7 @@ def summarize(
 
 class _Layout:
     def __init__(
-        self, source: str, held: Held, roots: list[Column], dialect: Dialect, uses: int, ordered: bool
+        self, source: str, held: Held, roots: list[Column], dialect: Dialect, uses: int, order: Order
     ) -> None:
         self._dialect = dialect
         self._home: dict[Column, int] = {}  # the layer that computes a column, or first can read it
@@ -88,7 +90,7 @@ class _Layout:
         shuffles = [
             self._home[column] for column in self._columns if _shuffles(column) and column not in self._read
         ]
-        self.restores_order = ordered and bool(shuffles)
+        self.restores_order = order == "sorted" or (order == "kept" and bool(shuffles))
         if self.restores_order or INPUT_ROW in self._home:
             top = max(top, max(shuffles, default=0) + 1)
             self._number_rows(top)

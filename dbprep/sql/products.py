@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dbprep.arrays import csr, doubles, floats
+from dbprep.arrays import centred_blocks, csr, doubles, floats
 from dbprep.methods import Floats
 from dbprep.sql import views
 from dbprep.sql.columns import Column, Entries, Formula, Product, formula
@@ -14,7 +14,6 @@ from dbprep.types import LIST
 
 # Written-out sums run fastest, but each term takes longer to plan than a packed number does.
 _MOST_TERMS = 10_000
-_BLOCK_VALUES = 2**17
 
 
 def product(
@@ -81,16 +80,9 @@ class Multiplier:
 
     def _dense(self, arrays: Sequence[pa.Array]) -> Floats:
         product, columns = self._product, list(map(floats, arrays))
-        centres = product.centres or [0.0] * len(columns)
-        size = len(columns[0])
-        # Copied and multiplied a block at a time, so that the copy is still in the cache for the product.
-        buffer = np.empty((len(columns), max(2048, _BLOCK_VALUES // len(columns))))
-        results = np.empty((len(self._weights), size))
-        for start in range(0, size, buffer.shape[1]):
-            block = buffer[:, : size - start]
-            for column, centre, row in zip(columns, centres, block, strict=True):
-                np.subtract(column[start : start + len(row)], centre, out=row)
-            np.matmul(self._weights, block, out=results[:, start : start + block.shape[1]])
+        results = np.empty((len(self._weights), len(columns[0])))
+        for rows, block in centred_blocks(columns, product.centres or [0.0] * len(columns)):
+            np.matmul(self._weights, block[:-1], out=results[:, rows])
         if product.offsets is not None:
             results += np.array(product.offsets)[:, None]
         return results

@@ -1,8 +1,10 @@
 """Sparse columns: MAPs from a key to a number, in which an absent key means 0 and NULL means no entries."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
+from dbprep.errors import ColumnError
 from dbprep.schema import Kind
 from dbprep.sql import views
 from dbprep.sql.columns import Column, Entries, formula
@@ -24,29 +26,31 @@ def from_entries(entries: Entries) -> Column:
     return column
 
 
-def entries_of(columns: Sequence[Column], keys: Keys) -> Entries:
+def entries_of(columns: Sequence[Column], keys: Keys, *, among: int = 0) -> Entries:
     """Numeric and sparse columns side by side. Among several columns, a key is called `column:key`."""
     names: list[str] = []
     codes, values = [], []
-    for run, prefix in _runs(columns):
-        part = _entries(run, keys)
+    for sparse, run in groupby(columns, lambda column: column if is_sparse(column) else None):
+        part = _entries(list(run), keys)
         codes.append(listed("shifted", part.codes, by=len(names)) if names else part.codes)
         values.append(part.values)
+        prefix = _prefix(sparse, among or len(columns))
         names += [prefix + key for key in part.keys] if prefix else part.keys
+    if len(codes) > 1 and len(set(names)) < len(names):
+        ((name, _),) = Counter(names).most_common(1)
+        raise ColumnError(f"two of the keys would be called {name!r}", "Rename a column first.")
     return Entries(names, _joined(codes), _joined(values))
 
 
 def names_and_values(columns: Sequence[Column]) -> tuple[Column, Column]:
     """The same as two lists, for which the keys need not be known."""
-    names, values = [], []
-    for run, prefix in _runs(columns):
-        if is_sparse(run[0]) and not run[0].entries:
-            names.append(keys_of(run[0], prefix))
-            values.append(_values_of(run[0]))
-        else:
-            part = _entries(run, {})
-            names.append(pick([prefix + key for key in part.keys], VARCHAR, part.codes))
-            values.append(part.values)
+    maps = [column for column in columns if is_sparse(column) and not column.entries]
+    names = [keys_of(column, _prefix(column, len(columns))) for column in maps]
+    values = list(map(_values_of, maps))
+    if others := [column for column in columns if column not in maps]:
+        known = entries_of(others, {}, among=len(columns))
+        names.append(pick(known.keys, VARCHAR, known.codes))
+        values.append(known.values)
     return _joined(names), _joined(values)
 
 
@@ -59,10 +63,8 @@ def value_at(entries: Entries, code: int) -> Column:
     return formula("dialect/lists.value_or_zero", entries.values, place)
 
 
-def _runs(columns: Sequence[Column]) -> Iterator[tuple[list[Column], str]]:
-    """Each sparse column and each run of other ones, with what goes before its keys."""
-    for sparse, run in groupby(columns, lambda column: column if is_sparse(column) else None):
-        yield list(run), f"{sparse.name}:" if sparse and len(columns) > 1 else ""
+def _prefix(sparse: Column | None, among: int) -> str:
+    return f"{sparse.name}:" if sparse and among > 1 else ""
 
 
 def _entries(run: Sequence[Column], keys: Keys) -> Entries:

@@ -9,6 +9,7 @@ from dbprep.types import (
     BOOLEAN,
     DOUBLE,
     FLOAT,
+    SPARSE,
     TIMESTAMP,
     TIMESTAMPTZ,
     TINYINT,
@@ -93,6 +94,8 @@ def converted(column: Column, type: SqlType, *, verbatim: bool = False) -> Colum
             return cast(column, type)
         # A cast to a narrower type could round, while comparing as it comes cannot.
         return Column(column.name, type, column.kind, column.origin, may_be_nan=type.is_number)
+    if type.family is Family.SPARSE and column.type.has_fields:
+        return converted(formula("dialect/lists.from_fields", column, type=SPARSE, kind=column.kind), type)
     column = present(column)
     if type == VARCHAR and column.type.family in (Family.FLOAT, Family.DECIMAL):
         return formula("dialect.number_as_text", column, type=type, kind=column.kind)

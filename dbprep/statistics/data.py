@@ -161,8 +161,9 @@ class Data:
     def scatter(self, columns: Sequence[Column], labels: Labels = NO_LABELS) -> Scatter:
         return scatter.scatter(self._scan, columns, labels)
 
-    def gram(self, entries: Entries) -> AbstractContextManager[Gram]:
-        return stored_gram(self._scan, entries)
+    def gram(self, entries: Entries, columns: Sequence[Column]) -> AbstractContextManager[Gram]:
+        """`columns` are those that the entries come from."""
+        return stored_gram(self._scan, entries, columns)
 
     def items(self, column: Column, limit: int) -> list[str] | None:
         """The distinct items of a column of lists, sorted, or None if there are more than the limit."""

@@ -16,7 +16,8 @@ import numpy as np
 from dbprep.arrays import csr, one_blas_thread
 from dbprep.errors import DataError
 from dbprep.methods import Array, Floats
-from dbprep.sql.columns import Entries
+from dbprep.schema import Kind
+from dbprep.sql.columns import Column, Entries
 from dbprep.statistics.scan import Scan
 from dbprep.statistics.scatter import has_missing, only_infinite_rows
 
@@ -64,13 +65,13 @@ class Gram:
 
 
 @contextmanager
-def stored_gram(scan: Scan, entries: Entries) -> Iterator[Gram]:
+def stored_gram(scan: Scan, entries: Entries, sources: Sequence[Column]) -> Iterator[Gram]:
     with TemporaryFile() as values, TemporaryFile() as columns, TemporaryFile() as starts, one_blas_thread():
         places, stored = None, 0
         starts.write(bytes(8))
         with scan.stream("statistics/rows.labelled", [entries.codes, entries.values], known=None) as batches:
             for batch in batches:
-                rows = _finite_rows(csr(batch.columns, len(entries.keys)), entries.keys)
+                rows = _finite_rows(csr(batch.columns, len(entries.keys)), entries.keys, sources)
                 if places is None:  # with the commonest keys side by side, a product takes half the time
                     counts = np.bincount(rows.indices, minlength=len(entries.keys))
                     places = np.argsort(np.argsort(-counts)).astype(np.int32)
@@ -82,16 +83,20 @@ def stored_gram(scan: Scan, entries: Entries) -> Iterator[Gram]:
             raise only_infinite_rows()
         with np.errstate(over="ignore"):
             gram = Gram([values, columns, starts], places, scan.engine.threads())
-        if not gram.trace < 1e150:
+        if not gram.trace < 1e290:
             raise DataError("the values are too large to multiply", "Scale them down first.")
         yield gram
 
 
-def _finite_rows(rows: Any, keys: Sequence[str]) -> Any:
+def _finite_rows(rows: Any, keys: Sequence[str], sources: Sequence[Column]) -> Any:
     if np.isfinite(rows.data).all():
         return rows
     for at in rows.indices[np.isnan(rows.data)]:
-        raise has_missing(keys[at])
+        owner = next((each for each in sources if f"{keys[at]}:".startswith(f"{each.name}:")), sources[0])
+        if owner.kind is not Kind.SPARSE:
+            raise has_missing(owner.name)
+        remedy = "Fill them, or leave those entries out, before they go into the MAP."
+        raise DataError(f"the key {keys[at]!r} has missing values", remedy, column=owner.name)
     return rows[np.isfinite(rows @ np.zeros(len(keys)))]
 
 

@@ -72,7 +72,7 @@ class Scan:
         return list(self.engine.types(query).values())
 
     def _select(self, columns: Sequence[Column]) -> str:
-        return self.reader.select(numbered(columns), ordered=False)
+        return self.reader.select(numbered(columns), order="any")
 
 
 def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

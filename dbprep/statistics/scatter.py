@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dbprep.arrays import floats
+from dbprep.arrays import centred_blocks, floats
 from dbprep.errors import DataError
 from dbprep.methods import Floats, Ints
 from dbprep.sql import views
@@ -16,8 +16,6 @@ from dbprep.statistics.moments import too_large
 from dbprep.statistics.scan import Scan
 from dbprep.statistics.target import Labels
 
-# Rows copied and multiplied at a time, so that the copy is still in the cache for the product.
-_BLOCK_VALUES = 2**18
 _WIDE = 100  # columns, beyond which multiplying takes longer than reading
 
 
@@ -82,17 +80,10 @@ class _Scattering:
         # Shifting by a typical value keeps the digits of 1e9 + noise; by an actual one, constants exact.
         heads = np.sort([column[:15] for column in columns[:width]])
         shift = heads[:, heads.shape[1] // 2] if size else np.zeros(width)
-        buffer = np.empty((width + 1, max(2048, _BLOCK_VALUES // width // 8 * 8)))
-        buffer[-1] = 1  # so that the one product also gives the sums
-        for start in range(0, size, buffer.shape[1]):
-            block = buffer[:, : size - start]
-            for column, by, row in zip(columns, shift, block, strict=False):
-                np.subtract(column[start : start + len(row)], by, out=row)
-            products += block @ block.T
+        for rows, block in centred_blocks(columns[:width], shift):
+            products += block @ block.T  # whose ones also give the sums
             if self.classes:
-                per_class += self._per_class(
-                    block, columns[-1][start : start + block.shape[1]].astype(np.int64)
-                )
+                per_class += self._per_class(block, columns[-1][rows].astype(np.int64))
         sums, class_sizes = products[-1, :-1], per_class[:, -1]
         offset = sums / max(size, 1)
         class_sums = per_class[:, :-1] - np.outer(class_sizes, offset)

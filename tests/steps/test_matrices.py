@@ -1,5 +1,7 @@
 """LDA, Whiten, SVD and RandomProjection."""
 
+import json
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -218,7 +220,7 @@ def test_sparse_rows_with_gaps():
     fitted = fit(dp.SVD(), m=rows)
     new = pa.array([{"b": 2.0, "new": 7.0, "a": 1.0}, None, {"a": None}, {"b": INF}, {"new": None}], kind)
     assert apply(fitted, m=new) == {"sv1": [1, 0, None, None, 0], "sv2": [2, 0, None, None, 0]}
-    with pytest.raises(dp.DataError, match="'a': it has missing values"):
+    with pytest.raises(dp.DataError, match="column 'm': the key 'a' has missing values"):
         fit(dp.SVD(), m=new)
     with pytest.raises(dp.DataError, match="no entry"):
         fit(dp.SVD(), m=rows[2:4])
@@ -269,3 +271,53 @@ def test_random_projection_limits():
         fit(dp.RandomProjection(), x=[1, 2])
     with pytest.raises(dp.ParameterError, match="only one"):
         dp.RandomProjection(components=2, eps=0.5)
+
+
+def test_ties_across_the_last_component_go_to_the_earlier_keys():
+    rows = spectrum("repeated")
+    expected = np.linalg.svd(rows, compute_uv=False)
+    above = int((expected > 5 + 1e-9).sum())
+    for order in (slice(None), slice(None, None, -1)):
+        found = learned(fit(dp.SVD(components=above + 4), m=as_map(rows[order])))
+        assert found["term"][20 * above :: 20] == ["k00500", "k00501", "k00502", "k00503"]
+        assert found["loading"][20 * above :: 20] == pytest.approx([1] * 4)
+
+
+@pytest.mark.parametrize("seed", [3, 4, 7])
+def test_more_components_than_a_graded_rank(seed):
+    rng = np.random.default_rng(seed)
+    left, right = (np.linalg.qr(rng.normal(size=(size, 9)))[0] for size in (9, 260))
+    fitted = fit(dp.SVD(components=50), m=as_map(left * 0.1 ** np.arange(9) @ right.T))
+    np.testing.assert_allclose(
+        figures(fitted, "singular_value"), [*0.1 ** np.arange(9), *[0] * 41], rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_iteration_at_any_scale(scale):
+    rows = np.random.default_rng(0).normal(size=(40, 420))
+    found = figures(fit(dp.PCA(components=2), **columns(rows * scale)), "explained_variance")
+    np.testing.assert_allclose(found, PCA(2, svd_solver="full").fit(rows).explained_variance_ * scale**2)
+    with pytest.raises(dp.DataError, match="too large"):
+        fit(dp.SVD(), x=[1e160, 1e160])
+
+
+@pytest.mark.parametrize(
+    ("step", "part", "value"),
+    [
+        (dp.SVD(), "variances", [1.0]),
+        (dp.PCA(), "variances", [1.0]),
+        (dp.LDA(), "between_shares", []),
+        (dp.Whiten(), "inverse", [[1.0], [2.0]]),
+        (dp.Whiten(), "loadings", [[1.0, 2.0], [2.0]]),
+        (dp.RandomProjection(components=1), "loadings", [[1.0]]),
+        (dp.RandomProjection(components=1), "keys", {"m": ["\ud800"]}),
+    ],
+)
+def test_a_damaged_state_is_refused(step, part, value, tmp_path):
+    fit_y(step, x=[1, 2, 4], z=[3, 1, 1], y=list("aab")).save(path := tmp_path / "fitted.json")
+    content = json.loads(path.read_text())
+    content["steps"][0]["state"][part] = value
+    path.write_text(json.dumps(content))
+    with pytest.raises(dp.FittedFileError, match="damaged"):
+        dp.load(path)

@@ -50,3 +50,14 @@ def test_limits():
         fit(dp.ToDense(), {"max_values": 10}, m=wide)
     with pytest.raises(dp.ColumnError, match="another column has this name"):
         fit(dp.ToSparse("x"), x=[1], features=["a"])
+
+
+@pytest.mark.parametrize("form", ["pandas", "json", "csv", "parquet"])
+def test_a_sparse_output_reads_back(form, con, tmp_path):
+    output = con.from_arrow(pa.table({"id": [1, 2], "m": maps({"a b": 0.1, "c,=": 2}, {"d": 1 / 3})}))
+    source = output.df() if form == "pandas" else tmp_path / f"out.{form}"
+    if form != "pandas":
+        con.execute(f"COPY (FROM output) TO '{source}'")
+    step = dp.Pipeline(dp.ToDense(), key="id", kinds={"m": "sparse"})
+    for fitted in (step.fit(output), step.fit(source)):
+        assert fitted.transform(source).fetchall() == [(1, 0.1, 2, 0), (2, 0, 0, 1 / 3)]

@@ -286,3 +286,24 @@ def test_no_vocabulary(options, error, message):
 def test_bad_options(options, message):
     with pytest.raises(dp.ParameterError, match=message):
         dp.TfIdf("t", **options)
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"\w+(?:'\w+)?", r"(?:#|@)(\w+)", r"(?i)[A-Z]+", r"#(?P<tag>\w+)|\w+", r"[(]\w+\)"]
+)
+def test_groups_in_a_pattern(pattern):
+    text = "don't #go @home (now)"
+    assert bags([text], token_pattern=pattern) == [Counter(filter(None, re.findall(pattern, text)))]
+
+
+@pytest.mark.parametrize("extra", [0, 600])
+@pytest.mark.parametrize("options", [{}, {"stem": "porter", "ngrams": (1, 2)}])
+def test_the_default_collation_does_not_merge_terms(extra, options, con):
+    table = pa.table(
+        {"t": ["café cafe Cafe café cafe " + " ".join(f"w{i}" for i in range(extra)), "cafe"], "y": [0, 1]}
+    )
+    step = dp.TfIdf("t", lowercase=False, select="df", **options)
+    pipeline = dp.Pipeline(step, target="y")
+    con.sql("SET default_collation = 'nocase.noaccent'")
+    assert learned(pipeline.fit(table, con=con)) == learned(pipeline.fit(table))
+    assert pipeline.fit_transform(table, con=con).fetchall() == pipeline.fit_transform(table).fetchall()

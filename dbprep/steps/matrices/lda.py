@@ -12,7 +12,7 @@ from dbprep.parameters import Count, Name, Probability
 from dbprep.schema import Kind
 from dbprep.selectors import Columns, numeric
 from dbprep.statistics import Data
-from dbprep.step import Inputs, Row, Transform, columns_or
+from dbprep.step import Inputs, Row, Transform, columns_or, same_length
 from dbprep.steps.matrices.shared import check_size, components, loading_rows
 from dbprep.table import Output
 
@@ -23,6 +23,9 @@ class Separation:
     shrinkage: float
     between_shares: list[Probability]  # of each direction's scatter, kept or not
     loadings: Matrix  # a row per kept direction
+
+    def __post_init__(self) -> None:
+        same_length(self.between_shares[: len(self.loadings)], self.loadings)
 
 
 class LDA(Transform[Separation]):

@@ -14,8 +14,8 @@ from dbprep.parameters import Count, Name, Share
 from dbprep.schema import Kind
 from dbprep.selectors import Columns, numeric
 from dbprep.statistics import Data
-from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or
-from dbprep.steps.matrices.shared import check_size, components, restored
+from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or, same_length
+from dbprep.steps.matrices.shared import check_size, components, loading_rows, restored
 from dbprep.table import Output
 
 
@@ -27,6 +27,10 @@ class Projection:
     variances: list[Annotated[float, msgspec.Meta(ge=0)]]  # of at least the kept components
     loadings: Matrix  # a row per kept component
     other_variance: Annotated[float, msgspec.Meta(ge=0)] = 0.0  # of those not in `variances`
+
+    def __post_init__(self) -> None:
+        same_length(self.variances[: len(self.loadings)], self.loadings)
+        same_length(self.means, self.scales, self.loadings.T)
 
 
 class PCA(Transform[Projection]):
@@ -72,21 +76,18 @@ class PCA(Transform[Projection]):
     def learned(self, state: Projection, inputs: Inputs) -> Iterator[Row]:
         variances: Floats = np.array(state.variances)
         total = (float(variances.sum()) + state.other_variance) or 1.0
-        for at, loadings in enumerate(state.loadings.tolist()):
-            rest = float(variances[at + 1 :].sum()) + state.other_variance
-            about = {
+        about = [
+            {
                 "explained_variance": state.variances[at],
                 "explained_share": state.variances[at] / total,
                 "cumulative_share": float(variances[: at + 1].sum()) / total,
                 # The mean squared distance of a training row from its projection onto the components so far.
-                "reconstruction_error": rest * (state.rows - 1) / state.rows,
+                "reconstruction_error": (float(variances[at + 1 :].sum()) + state.other_variance)
+                * (1 - 1 / state.rows),
             }
-            for column, loading in zip(inputs.columns, loadings, strict=True):
-                yield {
-                    "component": f"{self.prefix}{at + 1}",
-                    "column": column.name,
-                    "loading": loading,
-                } | about
+            for at in range(len(state.loadings))
+        ]
+        return loading_rows(inputs, {}, state.loadings, self.prefix, about)
 
     def _spreads(self, state: Projection) -> Floats:
         """What each component is divided by, or 0 beyond the rank."""

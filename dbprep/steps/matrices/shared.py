@@ -84,7 +84,9 @@ def loading_rows(
         start = 0
         for column in inputs.columns:
             own = weights[start : (start := start + len(terms.get(column, [None])))]
-            for at in np.argsort(-np.abs(own).round(12), kind="stable")[:_TOP_KEYS]:
+            for at in (
+                np.argsort(-np.abs(own).round(12), kind="stable")[:_TOP_KEYS] if column in terms else [0]
+            ):
                 term = {"term": terms[column][at] if column in terms else None} if terms else {}
                 yield {
                     "component": f"{prefix}{number}",

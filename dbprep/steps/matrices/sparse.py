@@ -1,9 +1,7 @@
 """Between numeric columns and sparse ones."""
 
-from collections import Counter
 from collections.abc import Iterator
 
-from dbprep.errors import ColumnError
 from dbprep.parameters import Name
 from dbprep.schema import Kind
 from dbprep.selectors import Columns, numeric, sparse
@@ -36,8 +34,6 @@ class ToSparse(Transform[FoundKeys]):
     def outputs(self, state: FoundKeys, inputs: Inputs) -> Iterator[Output]:
         inputs.table.refuse_taken([self.into], self.replaced(state, inputs))
         entries = entries_of(inputs.columns, state)
-        for name in (name for name, count in Counter(entries.keys).items() if count > 1):
-            raise ColumnError(f"two of the keys would be called {name!r}", "Rename a column first.")
         yield Output(inputs.columns[-1 if self.keep else 0], from_entries(entries), self.into, "standalone")
 
     def inverse(self, state: FoundKeys, inputs: Inputs, made: Made) -> Restored:

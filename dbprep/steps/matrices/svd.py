@@ -12,7 +12,8 @@ from dbprep.schema import Kind
 from dbprep.selectors import Columns, numeric, sparse
 from dbprep.sql.columns import Entries
 from dbprep.statistics import Data
-from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or
+from dbprep.statistics.moments import too_large
+from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or, same_length
 from dbprep.steps.matrices.shared import (
     as_matrix,
     check_size,
@@ -34,6 +35,9 @@ class Decomposition:
     variances: list[float]  # of the outputs
     total_variance: float  # of the inputs
     loadings: Matrix  # a row per component; zeros beyond the rank
+
+    def __post_init__(self) -> None:
+        same_length(self.singular_values, self.variances, self.loadings)
 
 
 class SVD(Transform[Decomposition]):
@@ -60,12 +64,14 @@ class SVD(Transform[Decomposition]):
         count = self.components or min(width, _USUAL_COMPONENTS)
         check_size(data, width, count)
         if isinstance(matrix, Entries):
-            with data.gram(matrix) as gram:
+            with data.gram(matrix, inputs.columns) as gram:
                 squares, loadings = leading_axes(gram.times, width, count, gram.threads)
             variances = squares / gram.size - (loadings @ gram.mean) ** 2
             total = gram.trace / gram.size - gram.mean @ gram.mean
         else:
             found = data.scatter(matrix)
+            for at in np.flatnonzero(np.abs(found.mean) > 1e140):
+                raise too_large(matrix[int(at)])
             covariance = found.matrix / found.size
             squares, loadings = principal_axes(covariance, count, found.mean)
             squares = squares[:count] * found.size

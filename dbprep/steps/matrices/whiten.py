@@ -13,7 +13,7 @@ from dbprep.schema import Kind
 from dbprep.selectors import Columns, numeric
 from dbprep.sql.products import product
 from dbprep.statistics import Data
-from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or
+from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or, same_length
 from dbprep.steps.matrices.pca import principal_components
 from dbprep.steps.matrices.shared import check_size, components, loading_rows, restored
 from dbprep.table import Output
@@ -24,6 +24,9 @@ class Whitening:
     means: list[float]
     loadings: Matrix  # a row per output
     inverse: Matrix  # a row per input
+
+    def __post_init__(self) -> None:
+        same_length(self.means, self.loadings, self.inverse, self.inverse.T)
 
 
 class Whiten(Transform[Whitening]):

@@ -7,7 +7,7 @@ from dbprep.engines import check_pattern
 from dbprep.errors import ParameterError
 
 _CLASSES = {"w": r"\pL\pN_", "d": r"\p{Nd}", "s": r"\pZ\t-\r\x1c-\x1f\x85"}
-_PIECES = re.compile(r"\\Q.*?(?:\\E|\Z)|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\\.|\((?!\?)|\(\?P?<\w|.", re.S)
+_PIECES = re.compile(r"\\Q.*?(?:\\E|\Z)|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\\.|\(\?P?<\w|\(\?|.", re.S)
 # Whole runs of word characters end at boundaries anyway.
 _WHOLE_WORDS = re.compile(r"\\b((?:\\w)+(?:[+*]|\{\d+,\}))\\b")
 
@@ -20,7 +20,7 @@ class Pattern(NamedTuple):
 def read_pattern(written: str) -> Pattern:
     bare = written.removeprefix("(?u)")
     pieces = _PIECES.findall(whole[1] if (whole := _WHOLE_WORDS.fullmatch(bare)) else bare)
-    groups = sum(piece.startswith("(") for piece in pieces)
+    groups = sum(piece.startswith("(") and piece != "(?" for piece in pieces)
     if groups > 1:
         raise ParameterError(
             f"token_pattern {written!r} has {groups} groups", "Write all but one as (?:...)."

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
+import msgspec
 import numpy as np
 
 from dbprep.errors import DataError, LimitError, ParameterError
@@ -18,12 +19,15 @@ from dbprep.sql.lists import listed, pick
 from dbprep.sql.sparse import from_entries
 from dbprep.statistics import Data, Labels, TermRule, Terms
 from dbprep.statistics.target import NO_LABELS
-from dbprep.step import Inputs, Row, Transform, columns_or
+from dbprep.step import Inputs, Row, Transform, columns_or, same_length
 from dbprep.steps.matrices.sparse import column_per_key
 from dbprep.steps.text.words import Forms, Wording, forms_that_matter
 from dbprep.table import Output
 from dbprep.types import DOUBLE
 
+Texts = Annotated[
+    int, msgspec.Meta(ge=1, description="a whole number of texts (a share has a _share option)")
+]
 _CUTS = ("min_df", "max_df", "min_df_share", "max_df_share", "min_count", "max_count", "threshold")
 
 
@@ -37,10 +41,7 @@ class Vocabulary:
     forms: dict[str, str]
 
     def __post_init__(self) -> None:
-        if {len(each or self.terms) for each in (self.counts, self.dfs, self.idfs, self.scores)} != {
-            len(self.terms)
-        }:
-            raise ValueError("a vocabulary's lists differ in length")
+        same_length(*filter(None, [self.terms, self.counts, self.dfs, self.idfs, self.scores]))
 
 
 Vocabularies = dict[str, Vocabulary]
@@ -77,12 +78,12 @@ class TfIdf(Wording, Transform[Vocabularies]):
     """
 
     columns: Columns = columns_or(text())
-    min_df: Count = 1
+    min_df: Texts = 1
     max_df_share: Share = 1.0
     min_count: Count | None = None
     max_count: Count | None = None
     max_terms: Count | None = None
-    max_df: Count | None = field(default=None, kw_only=True)
+    max_df: Texts | None = field(default=None, kw_only=True)
     min_df_share: Share | None = field(default=None, kw_only=True)
     select: Score | None = field(default=None, kw_only=True)
     combine: Combine = field(default="max", kw_only=True)
@@ -132,7 +133,9 @@ class TfIdf(Wording, Transform[Vocabularies]):
             raise DataError(
                 f"no text has {words} of {length} characters"
                 + (", stop words aside" if self.stop_words else ""),
-                "Lower min_length, or leave the column out.",
+                f"Check token_pattern{', which sees the text in lower case' * self.lowercase}."
+                if self.token_pattern
+                else "Lower min_length, or leave the column out.",
                 column=column.name,
             )
         if not len(found.texts):

@@ -4,7 +4,9 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
+
+import msgspec
 
 from dbprep.errors import LimitError, ParameterError, suggest
 from dbprep.parameters import Count, Declaration, Name
@@ -19,6 +21,8 @@ from dbprep.types import VARCHAR
 # What stands for a word: its stem or lemma, or no text for a stop word. Other words stand for themselves.
 Forms = Mapping[str, str]
 
+Text = Annotated[str, msgspec.Meta(min_length=1, description="some text")]
+
 _LONGEST_NGRAM = 10
 _WORDS_PER_VALUE = 10  # distinct words that may be stemmed, for each term that may be remembered
 
@@ -32,8 +36,8 @@ class Wording(Declaration):
     lemmas: Mapping[str, str] | None = field(default=None, kw_only=True)
     lowercase: bool = field(default=True, kw_only=True)
     strip_accents: bool = field(default=False, kw_only=True)
-    delimiters: Name | None = field(default=None, kw_only=True)
-    token_pattern: Name | None = field(default=None, kw_only=True)
+    delimiters: Text | None = field(default=None, kw_only=True)
+    token_pattern: Text | None = field(default=None, kw_only=True)
     min_length: Count | None = field(default=None, kw_only=True)
     max_length: Count | None = field(default=None, kw_only=True)
 
