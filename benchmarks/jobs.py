@@ -144,7 +144,7 @@ TEXT = [
             for name in ("sparse", "csr", "bigrams", "stems", "selected")
         ),
         Job("lsa", texts, {"sklearn": 2, "arpack": 2}, "text", **_APPROXIMATE),
-        Job("lsa_file", texts, {"sklearn": 2}, "text", **_APPROXIMATE),
+        *(Job(name, texts, {"sklearn": 2}, "text", **_APPROXIMATE) for name in ("lsa_file", "lsa_sql")),
         Job("random_text", texts, {"sklearn": 1}, "text", **_APPROXIMATE),
     ]
 ]

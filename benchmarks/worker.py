@@ -66,6 +66,8 @@ def main(name, database, runs, memory_limit):
                 pass
             seconds.append(time.perf_counter() - start)
             result = _ = None
+            if seconds[0] > 15:  # so long that warming up makes no difference
+                return {"seconds": seconds[0], "peak": peak_bytes()}
             if sum(seconds[1:]) > 10:
                 break
     return {"seconds": statistics.median(seconds[1:]), "peak": peak_bytes()}

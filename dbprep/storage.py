@@ -27,6 +27,10 @@ class SavedStep:
     columns: list[str]
     state: Any
 
+    def __post_init__(self) -> None:
+        if len(set(self.columns)) < len(self.columns):
+            raise ValueError("a step lists a column twice")
+
     def state_as(self, type: Any) -> Any:
         return msgspec.convert(self.state, type, dec_hook=_matrix)
 

@@ -140,6 +140,13 @@ def lsa_file_sklearn(con):
     return into_file(con, _lsa_sklearn(con))
 
 
+def lsa_sql_dbprep(con):
+    return _lsa(con).transform("t", con=con).to_arrow_reader(BATCH_ROWS)
+
+
+lsa_sql_sklearn = lsa_sklearn
+
+
 def random_text_dbprep(con):
     fitted = _fit(con, lambda dp: dp.RandomProjection(components=100, kind="sparse"))
     return from_matrix(fitted.to_numpy("t", con=con)[0])
