@@ -51,16 +51,21 @@ class Features:
         else:
             self.names, self.columns = [column.name for column in features], list(map(views.double, features))
 
-    def matrix(self, batches: Sequence[Batch]) -> Any:
+    def matrix(self, batches: Iterable[Batch]) -> Any:
         """From batches that start with the columns."""
+        width = len(self.names)
         if self.is_sparse:
             from scipy.sparse import csr_array, vstack
 
-            blocks = [csr(batch[:2], len(self.names)) for batch in batches]
-            return vstack(blocks or [csr_array((0, len(self.names)))], format="csr")
-        by_column = np.empty((len(self.names), sum(len(batch[0]) for batch in batches)))
-        for at, values in enumerate(by_column if batches else ()):
-            np.concatenate([floats(batch[at]) for batch in batches], out=values)
+            blocks = [csr(batch[:2], width) for batch in batches]
+            return vstack(blocks or [csr_array((0, width))], format="csr")
+        pending = list(batches)
+        by_column = np.empty((width, end := sum(len(batch[0]) for batch in pending)))
+        while pending:  # each batch is let go once it is copied
+            batch = pending.pop()
+            for line, array in zip(by_column[:, end - len(batch[0]) : end], batch, strict=False):
+                line[:] = floats(array)
+            end -= len(batch[0])
         return by_column.T
 
 
@@ -72,7 +77,7 @@ class HandOff:
     keys: Sequence[Column] = ()
 
     def whole(self) -> tuple[Any, ...]:
-        return self._result(list(self._read(None)))
+        return self._result(self._read(None))
 
     def in_batches(self, size: int) -> Iterator[tuple[Any, ...]]:
         check_columns(self.engine, self._columns)  # now, rather than at the first batch
@@ -92,17 +97,25 @@ class HandOff:
             check_source(reader, columns)
             yield from reader.arrays(columns, size)
 
-    def _result(self, batches: Sequence[Batch]) -> tuple[Any, ...]:
-        y = _joined(self.target, [batch[-1] for batch in batches]) if self.target else None
-        start = len(self.features.columns)
-        keys = [_joined(key, [batch[at] for batch in batches]) for at, key in enumerate(self.keys, start)]
+    def _result(self, batches: Iterable[Batch]) -> tuple[Any, ...]:
+        others = [*self.keys, *filter(None, [self.target])]
+        parts: list[list[Array]] = [[] for _ in others]
+
+        def noted(batch: Batch) -> Batch:
+            for column, array, found in zip(others, batch[len(self.features.columns) :], parts, strict=True):
+                found.append(_copied(column, array))
+            return batch
+
+        x = self.features.matrix(map(noted, batches))
+        keys = [np.concatenate(found or [np.zeros(0)]) for found in parts]
+        y = keys.pop() if self.target else None
         if len(keys) > 1:
             keys = [
                 np.rec.fromarrays(
                     keys, dtype=[(c.name, k.dtype) for c, k in zip(self.keys, keys, strict=True)]
                 )
             ]
-        return self.features.matrix(batches), y, *keys
+        return x, y, *keys
 
 
 def _regrouped(batches: Iterable[Batch], size: int) -> Iterator[list[Batch]]:
@@ -130,15 +143,11 @@ def _exported(column: Column) -> Column:
     return views.cast(column, VARCHAR) if _is_huge(column) else column
 
 
-def _joined(column: Column, parts: Sequence[pa.Array]) -> Array:
-    """In their own type. Huge whole numbers, and those with a gap, are objects and never floats."""
-    arrays = [
-        np.array([value and int(value) for value in part.to_pylist()], object)
-        if _is_huge(column) or (part.null_count and pa.types.is_integer(part.type))
-        else part.to_numpy(zero_copy_only=False)
-        for part in parts
-    ]
-    return np.concatenate(arrays or [np.zeros(0)])
+def _copied(column: Column, array: pa.Array) -> Array:
+    """In its own type. Huge whole numbers, and those with a gap, are objects and never floats."""
+    if _is_huge(column) or (array.null_count and pa.types.is_integer(array.type)):
+        return np.array([value and int(value) for value in array.to_pylist()], object)
+    return np.array(array.to_numpy(zero_copy_only=False))  # a view would keep its whole batch in memory
 
 
 def _features(table: Table) -> list[Column]:

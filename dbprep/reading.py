@@ -13,8 +13,8 @@ from dbprep.sql import composer
 from dbprep.sql.columns import Column, Derivation, Formula, Input, Joined, Lookup, Product, lineage
 from dbprep.sql.products import Multiplier
 
-# The multiplications per row from which BLAS beats SQL: on the way to NumPy, and on the way back into SQL.
-WORTH_STREAMING, WORTH_STORING = 100, 1500
+# The multiplications per row from which BLAS beats SQL. Storing its results adds some for each stored column.
+WORTH_STREAMING, WORTH_STORING = 100, 25
 
 
 class Reader(ExitStack):
@@ -56,7 +56,7 @@ class Reader(ExitStack):
             if column.origin not in self._held
             for read in column.origin.inputs
         }
-        last = [each for each in self._products(columns, WORTH_STREAMING) if each not in inner]
+        last = [each for each in self._products(columns) if each not in inner]
         read = [column for column in columns if _product_of(column) not in last]
         read = list(dict.fromkeys([*read, *(column for product in last for column in product.inputs)]))
         query, multipliers = self.select(numbered(read)), {each: Multiplier(each) for each in last}
@@ -84,18 +84,21 @@ class Reader(ExitStack):
             engine.layout.sql, outputs, engine.dialect, self._held, order=order or self.order
         )
 
-    def _products(self, columns: Sequence[Column], least: int) -> list[Product]:
+    def _products(self, columns: Sequence[Column]) -> list[Product]:
         computed = (column for column in lineage(columns, self._held) if column.origin not in self._held)
         products = dict.fromkeys(filter(None, map(_product_of, computed)))
-        return [product for product in products if product.weights.size >= least]
+        return [product for product in products if product.weights.size >= WORTH_STREAMING]
 
     def _store_costly(self, columns: Sequence[Column]) -> None:
         if self._lazy:
             return
-        for product in self._products(columns, WORTH_STORING):
+        for product in self._products(columns):
             outputs, held = self._carried(columns, product.results)
             types = self.engine.layout.types or {}
-            if self.engine.can_map(types[name] for name in outputs if name in types):
+            cost = WORTH_STREAMING + WORTH_STORING * (len(outputs) + len(product.results))
+            if product.weights.size >= cost and self.engine.can_map(
+                types[name] for name in outputs if name in types
+            ):
                 self._store_product(product, outputs, held)
         lists = [
             c for c in lineage(columns, self._held) if _is_looked_up_list(c) and c.origin not in self._held

@@ -159,7 +159,7 @@ PIPELINES = {
     ],
     "text": [dp.TfIdf("t"), dp.SVD("t", components=10), dp.RobustScale(dp.matches("^sv"))],
     "kept": [
-        dp.TfIdf("t", max_terms=80),
+        dp.TfIdf("t", max_terms=150),
         dp.SVD("t", components=20, keep=True),
         dp.ToDense(),
         dp.RobustScale(),
