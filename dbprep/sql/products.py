@@ -12,8 +12,8 @@ from dbprep.sql import views
 from dbprep.sql.columns import Column, Entries, Formula, Product, formula
 from dbprep.types import LIST
 
-# Written-out sums run fastest, but each term takes longer to plan than a packed number does.
-_MOST_TERMS = 10_000
+# Written-out sums read best. Beyond so many terms, dot products of lists plan and run faster.
+_MOST_TERMS = 200
 
 
 def product(
