@@ -141,7 +141,7 @@ TEXT = [
         Job("long", texts, {"polars": 2, "sklearn": 4}, "text"),
         *(
             Job(name, texts, {"sklearn": 2}, "text")
-            for name in ("sparse", "csr", "bigrams", "stems", "selected")
+            for name in ("sparse", "csr", "bigrams", "stems", "selected", "term_columns")
         ),
         Job("lsa", texts, {"sklearn": 2, "arpack": 2}, "text", **_APPROXIMATE),
         *(Job(name, texts, {"sklearn": 2}, "text", **_APPROXIMATE) for name in ("lsa_file", "lsa_sql")),
@@ -167,7 +167,8 @@ MATRICES = [
         for name in ("wide_pca", "wide_sql")
     ),
     Job("project_numpy", Table(1000, 50, missing=0), {"sklearn": None}, "matrices", runs=101),
-    Job("hand_off", MATRIX, {"duckdb": 2}, "matrices"),
+    *(Job(name, MATRIX, {"duckdb": 2}, "matrices") for name in ("hand_off", "batches")),
+    Job("to_sparse", MATRIX, {"scipy": 2}, "matrices"),
 ]
 
 JOBS = MAIN + STEPS + TEXT + MATRICES + SHAPES + OTHERS + WIDE + LARGE

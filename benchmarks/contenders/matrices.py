@@ -140,3 +140,29 @@ def hand_off_dbprep(con):
 
 def hand_off_duckdb(con):
     return from_matrix(_matrix(con))
+
+
+def batches_dbprep(con):
+    return [float(sum(x.sum() for x, _ in _fit(con, None).batches("t", con=con)))]
+
+
+def batches_duckdb(con):
+    batches = con.table("t").to_arrow_reader(65_536)
+    return [float(sum(np.stack([column.to_numpy() for column in batch]).sum() for batch in batches))]
+
+
+_MOSTLY_ZEROS = "SELECT CASE WHEN hash(COLUMNS(*)) % 10 = 0 THEN COLUMNS(*) ELSE 0 END FROM t"
+
+
+def to_sparse_dbprep(con):
+    import dbprep as dp
+
+    matrix, _ = dp.Pipeline(dp.ToSparse()).fit(_MOSTLY_ZEROS, con=con).to_scipy(_MOSTLY_ZEROS, con=con)
+    return [matrix.nnz, matrix.sum()]
+
+
+def to_sparse_scipy(con):
+    from scipy.sparse import csr_array
+
+    matrix = csr_array(np.stack(list(con.sql(_MOSTLY_ZEROS).fetchnumpy().values())).T)
+    return [matrix.nnz, matrix.sum()]

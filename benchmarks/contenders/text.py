@@ -156,3 +156,14 @@ def random_text_sklearn(con):
     from sklearn.random_projection import SparseRandomProjection
 
     return from_matrix(SparseRandomProjection(100, dense_output=True).fit_transform(_sklearn(con)))
+
+
+_MIN_DF = 5000  # leaves a few hundred terms
+
+
+def term_columns_dbprep(con):
+    return from_matrix(_fit(con, min_df=_MIN_DF, output="columns").to_numpy("t", con=con)[0])
+
+
+def term_columns_sklearn(con):
+    return from_matrix(_sklearn(con, min_df=_MIN_DF).toarray())
