@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 
-from benchmarks.tables import Table, Texts
+from benchmarks.tables import Panel, Table, Texts
 
 
 @dataclass(frozen=True)
 class Job:
     name: str  # contenders are called <name>_<who>
-    table: Table | Texts
+    table: Table | Texts | Panel
     peers: dict[str, float | None]  # the least that the peer's time divided by dbprep's should be
     suite: str = "main"
     memory_limit: str | None = None  # if set, dbprep also runs under it
@@ -171,4 +171,77 @@ MATRICES = [
     Job("to_sparse", MATRIX, {"scipy": 2}, "matrices"),
 ]
 
-JOBS = MAIN + STEPS + TEXT + MATRICES + SHAPES + OTHERS + WIDE + LARGE
+_SHUFFLED, _TIMED = (Panel(5_000_000, 10_000, order) for order in ("shuffled", "in time order"))
+_OTHER_PANELS = [
+    replace(_SHUFFLED, names=True),
+    replace(_SHUFFLED, numbers=10),
+    replace(_SHUFFLED, entities=500_000),
+    replace(_SHUFFLED, entities=100),
+    Panel(1000, 10, "shuffled"),
+]
+
+
+def _series(name, table, ratio=1 / 1.1):
+    frames = 1 if table.order == "shuffled" else None
+    return Job(name, table, {"sql": ratio, "pandas": frames, "polars": frames}, "series", runs=7)
+
+
+SERIES = [
+    *(_series(name, table) for name in ("lag", "diff", "rolling") for table in (_SHUFFLED, _TIMED)),
+    *(_series(name, _SHUFFLED) for name in ("lag_days", "rolling_days", "expanding", "fill", "three")),
+    *(_series("lag", table) for table in _OTHER_PANELS),
+    *(Job(name, _SHUFFLED, {"sql": 1 / 1.1}, "series") for name in ("lag_file", "lag_exported")),
+    Job("history", _TIMED, {"sql": 1 / 1.1, "polars": None}, "series"),
+    Job("scaled_lag", _SHUFFLED, {"polars": 1}, "series"),
+]
+
+_LABELLED = Table(5_000_000, 12, missing=0, target=True)
+_RANDOM = {"unchecked": ("polars", "sklearn")}  # their draws differ
+SPLITS = [
+    *(
+        Job("stratified", table, {"sklearn": 2}, "splits", **_RANDOM)
+        for table in [
+            _LABELLED,
+            replace(_LABELLED, numbers=2),
+            replace(_LABELLED, numbers=8, categories=4, classes=100),
+            replace(_LABELLED, rows=1000),
+        ]
+    ),
+    *(
+        Job(name, _LABELLED, {"sklearn": 2}, "splits", **_RANDOM)
+        for name in ("keyless_split", "by_quantiles", "keyed_split", "grouped_split", "stratified_folds")
+    ),
+    Job("time_split", _SHUFFLED, {"polars": 2}, "splits", **_RANDOM),
+]
+
+_ROWS = replace(_LABELLED, rows=1_000_000)
+ROWS = [
+    *(
+        Job(name, _ROWS, {"polars": 2}, "rows", **_RANDOM)
+        for name in ("sample", "small_sample", "weighted", "bootstrap", "under", "over", "shuffle", "noise")
+    ),
+    Job("keyless_sample", replace(_ROWS, target=False), {"polars": 2}, "rows", **_RANDOM),
+    Job("obfuscate", Table(1_000_000, 0, 4), {"polars": 2}, "rows", **_RANDOM),
+    *(
+        Job(name, _ROWS, {"polars": 2}, "rows")
+        for name in ("slice", "filter", "iqr", "mad", "flag", "across")
+    ),
+    Job("mahalanobis", _ROWS, {"sklearn": 2}, "rows"),
+    Job("drop_missing", replace(_ROWS, missing=0.05), {"polars": 2}, "rows"),
+    Job("deduplicate", Table(1_000_000, 3, 2, "tied integers"), {"polars": 2}, "rows"),
+]
+LARGE += [
+    *(
+        Job(name, replace(_SHUFFLED, rows=50_000_000), {}, "large", "1GB", runs=1)
+        for name in ("lag", "diff", "rolling", "lag_days", "rolling_days", "fill", "scaled_lag", "time_split")
+    ),
+    *(
+        Job(name, replace(_LABELLED, rows=50_000_000, numbers=2), {}, "large", "1GB", runs=1)
+        for name in (
+            *("stratified", "keyless_split", "grouped_split", "stratified_folds"),
+            *("sample", "bootstrap", "over", "shuffle", "slice", "iqr", "deduplicate"),
+        )
+    ),
+]
+
+JOBS = MAIN + STEPS + TEXT + MATRICES + SERIES + SPLITS + ROWS + SHAPES + OTHERS + WIDE + LARGE

@@ -96,6 +96,40 @@ class Texts(_Stored):
         return pa.table({"id": start + np.arange(rows), "text": texts})
 
 
+@dataclass(frozen=True)
+class Panel(_Stored):
+    """Daily series with gaps: `entity`, `time` and numbers, of which 5% are missing."""
+
+    rows: int
+    entities: int
+    order: str  # "shuffled" or "in time order"
+    numbers: int = 2
+    names: bool = False  # whether entities are text, and times are dates
+
+    def __str__(self):
+        names = ", named" if self.names else ""
+        return f"{self.rows:,} × {self.numbers}, {self.entities:,} entities{names}, {self.order}"
+
+    def _batch(self, start, rows):
+        rng, places = np.random.default_rng(start), start + np.arange(rows)
+        if self.order == "shuffled":
+            places = np.random.default_rng(0).permutation(self.rows)[places]
+        steps, entities = divmod(places, self.entities)
+        times = np.datetime64("1990-01-01") + steps + steps // 11
+        return pa.table(
+            {
+                "entity": np.char.add("store_", entities.astype(str))
+                if self.names
+                else entities.astype(np.int32),
+                "time": times if self.names else times.astype("M8[us]"),
+            }
+            | {
+                f"x{i}": pa.array(rng.normal(50, 10, rows), mask=rng.random(rows) < 0.05)
+                for i in range(self.numbers)
+            }
+        )
+
+
 def _mixed(rng, i, shared, start):
     z = rng.normal(size=len(shared)) * (1 + i / 50) + shared / 2
     return (50 + 10 * z, np.exp(3 + z / 2), 20 * np.tanh(z))[i % 3]

@@ -13,11 +13,13 @@ import duckdb
 import numpy as np
 
 from benchmarks import contenders
-from benchmarks.contenders.shared import Later
+from benchmarks.contenders.shared import Later, Series
 
 
 def digest(result):
     """Numbers that differ if any value, or the order of the rows, does."""
+    if isinstance(result, Series):
+        result = result.in_order()
     if isinstance(result, list) and not (result and hasattr(result[0], "columns")):
         return result
     totals, start = 0, 0
@@ -62,7 +64,7 @@ def main(name, database, runs, memory_limit):
             result = contender(con)
             if not runs:
                 return {"digest": digest(result)}
-            for _ in result:
+            for _ in result.result if isinstance(result, Series) else result:
                 pass
             seconds.append(time.perf_counter() - start)
             result = _ = None

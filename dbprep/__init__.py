@@ -23,6 +23,7 @@ from dbprep.selectors import (
     temporal,
     text,
 )
+from dbprep.splitting import folds, split
 from dbprep.step import Step
 from dbprep.steps.binning.discretize import Discretize
 from dbprep.steps.columns.arranging import Drop, Keep, Rename
@@ -36,6 +37,7 @@ from dbprep.steps.encoding.cross import Cross
 from dbprep.steps.encoding.group_values import GroupValues
 from dbprep.steps.encoding.hashing import HashEncode
 from dbprep.steps.encoding.indicator import Indicator
+from dbprep.steps.encoding.obfuscate import Obfuscate
 from dbprep.steps.encoding.one_hot import OneHot
 from dbprep.steps.encoding.ordinal import Ordinal, Thermometer
 from dbprep.steps.encoding.recode import Recode
@@ -47,12 +49,21 @@ from dbprep.steps.matrices.random_projection import RandomProjection
 from dbprep.steps.matrices.sparse import ToDense, ToSparse
 from dbprep.steps.matrices.svd import SVD
 from dbprep.steps.matrices.whiten import Whiten
+from dbprep.steps.rows.balance import Balance
+from dbprep.steps.rows.filters import DropMissing, Filter
+from dbprep.steps.rows.noise import AddNoise
+from dbprep.steps.rows.outliers import DropOutliers, FlagOutliers
+from dbprep.steps.rows.places import Deduplicate, Slice
+from dbprep.steps.rows.sampling import Sample, Shuffle
 from dbprep.steps.scaling.centring import RobustScale, Standardize
 from dbprep.steps.scaling.clip import Clip
 from dbprep.steps.scaling.power import PowerTransform
 from dbprep.steps.scaling.quantile import QuantileScale
 from dbprep.steps.scaling.ranges import MaxAbs, MinMax
 from dbprep.steps.scaling.rows import NormalizeRows
+from dbprep.steps.series.differences import Diff, DiffAcross
+from dbprep.steps.series.rolling import Rolling
+from dbprep.steps.series.shifts import FillForward, Lag
 from dbprep.steps.text.tf_idf import TfIdf
 
 __version__ = "0.1.0"
@@ -61,7 +72,9 @@ __all__ = [
     "LDA",
     "PCA",
     "SVD",
+    "AddNoise",
     "Apply",
+    "Balance",
     "Cast",
     "Clip",
     "ColumnError",
@@ -70,22 +83,32 @@ __all__ = [
     "DataError",
     "DateParts",
     "DbprepError",
+    "Deduplicate",
     "Derive",
     "DestinationError",
+    "Diff",
+    "DiffAcross",
     "Discretize",
     "Drop",
+    "DropMissing",
+    "DropOutliers",
     "DropUseless",
+    "FillForward",
+    "Filter",
     "FittedFileError",
     "FittedPipeline",
+    "FlagOutliers",
     "GroupValues",
     "HashEncode",
     "Impute",
     "Indicator",
     "Keep",
+    "Lag",
     "LimitError",
     "MaxAbs",
     "MinMax",
     "NormalizeRows",
+    "Obfuscate",
     "OneHot",
     "Ordinal",
     "ParameterError",
@@ -97,7 +120,11 @@ __all__ = [
     "Recode",
     "Rename",
     "RobustScale",
+    "Rolling",
+    "Sample",
     "Selector",
+    "Shuffle",
+    "Slice",
     "SourceError",
     "Standardize",
     "Step",
@@ -109,11 +136,13 @@ __all__ = [
     "Whiten",
     "categorical",
     "everything",
+    "folds",
     "load",
     "matches",
     "numeric",
     "positions",
     "sparse",
+    "split",
     "temporal",
     "text",
 ]

@@ -1,13 +1,15 @@
 """A pipeline after it is fitted."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dbprep import handoff, storage
 from dbprep.engines import Engine, Layout, Origin, WriteMode, open_source, relation_of, standalone_layout
-from dbprep.errors import FittedFileError, ParameterError, in_step, suggest
+from dbprep.errors import FittedFileError, ParameterError, suggest
+from dbprep.fitted_step import FittedStep
+from dbprep.history import History, batch_alone
 from dbprep.inverse import restored_columns
 from dbprep.names import Index
 from dbprep.parameters import Count, Names, as_tuple, checked
@@ -15,9 +17,10 @@ from dbprep.reading import Reader
 from dbprep.schema import Role, Schema
 from dbprep.scoring import check_source
 from dbprep.sql import composer
-from dbprep.sql.columns import Column, Label
+from dbprep.sql.columns import Column
+from dbprep.sql.rows import ALL_ROWS, Rows
 from dbprep.sql.templates import Dialect
-from dbprep.step import Inputs, Step
+from dbprep.step import RowStep
 from dbprep.table import Table
 
 if TYPE_CHECKING:
@@ -26,27 +29,16 @@ if TYPE_CHECKING:
 _ANY_SOURCE = Layout("")
 
 
-@dataclass(frozen=True, eq=False)
-class FittedStep:
-    name: str
-    step: Step[Any]
-    columns: list[str]
-    state: Any
+class _Run(NamedTuple):
+    """An opened source, and its table after the last step."""
+
+    engine: Engine
+    table: Table
+    with_target: bool
 
     @property
-    def is_idle(self) -> bool:
-        return self.step.needs_columns and not self.columns
-
-    def inputs(self, table: Table) -> Inputs:
-        return self.step.inputs(table, table.named(self.columns), self.name)
-
-    def apply(self, table: Table, max_columns: int) -> Table:
-        if self.is_idle:
-            return table
-        with in_step(self.name):
-            step, inputs = self.step, self.inputs(table)
-            leaving, outputs = step.replaced(self.state, inputs), step.outputs(self.state, inputs)
-            return table.after(Label(self.name, step.summary), leaving, outputs, max_columns)
+    def outputs(self) -> Mapping[str, Column]:
+        return self.table.output(with_target=self.with_target)
 
 
 class FittedPipeline:
@@ -54,6 +46,7 @@ class FittedPipeline:
 
     The methods that give output leave the target out, unless `training` or `include_target` is true.
     With `training`, the rows are treated as those that the pipeline learned from, and are cross-fitted.
+    A `history` is a source of earlier rows, which time-series steps see but the output leaves out.
     """
 
     def __init__(
@@ -67,7 +60,8 @@ class FittedPipeline:
         self._pipeline = pipeline
         self._schema = schema
         self._steps = tuple(steps)
-        self._differing = [each.name for each in steps if not each.is_idle and each.step.differs_in_training]
+        self._differing = [each for each in steps if each.differs_in_training]
+        self._series = [each for each in steps if not each.is_idle and each.step.reads_neighbours]
         self._origin = origin if self._differing else Origin()
         # The last table built. The next source usually has the same columns.
         self._built = built or (_ANY_SOURCE, self._tables(_ANY_SOURCE)[-1])
@@ -92,11 +86,17 @@ class FittedPipeline:
         return handoff.Features(self._built[1]).names
 
     def transform(
-        self, source: Any, *, con: Any = None, training: bool | None = None, include_target: bool = False
+        self,
+        source: Any,
+        *,
+        con: Any = None,
+        training: bool | None = None,
+        include_target: bool = False,
+        history: Any = None,
     ) -> Any:
         """The output for a source, as a lazy DuckDB relation."""
-        engine = open_source(source, con)
-        return engine.relation(self._query(engine, training, include_target))
+        run = self._open(source, con, training, include_target, history)
+        return run.engine.relation(_checked_query(run.engine, run.outputs, run.table.rows))
 
     def write(
         self,
@@ -107,32 +107,43 @@ class FittedPipeline:
         mode: WriteMode = "create",
         training: bool | None = None,
         include_target: bool = False,
+        history: Any = None,
     ) -> None:
         """Write the output to a table, or to a .parquet or .csv file. Only `mode="replace"` overwrites."""
-        engine = open_source(source, con)
-        engine.check_destination(destination, checked("mode", mode, WriteMode))
-        outputs = self._outputs(engine.layout, engine.origin, training, include_target)
-        with Reader(engine, outputs.values()) as reader:
+        run = self._open(source, con, training, include_target, history)
+        run.engine.check_destination(destination, checked("mode", mode, WriteMode))
+        with Reader(run.engine, (outputs := run.outputs).values(), run.table.rows) as reader:
             check_source(reader, outputs.values())
             query = reader.select(outputs)
             reader.engine.write(query, destination, mode)
 
     def long(
-        self, source: Any, *, con: Any = None, training: bool | None = None, include_target: bool = False
+        self,
+        source: Any,
+        *,
+        con: Any = None,
+        training: bool | None = None,
+        include_target: bool = False,
+        history: Any = None,
     ) -> Any:
         """A lazy relation of the key, `feature` and `value` for each value that is not 0, in no set order."""
-        engine = open_source(source, con)
-        table = self._table(engine.layout, engine.origin, training)
-        return engine.relation(handoff.long_query(engine, table, _with_target(training, include_target)))
+        run = self._open(source, con, training, include_target, history)
+        return run.engine.relation(handoff.long_query(run.engine, run.table, run.with_target))
 
     def to_numpy(
-        self, source: Any, *, con: Any = None, training: bool | None = None, keys: bool = False
+        self,
+        source: Any,
+        *,
+        con: Any = None,
+        training: bool | None = None,
+        keys: bool = False,
+        history: Any = None,
     ) -> tuple[Any, ...]:
         """`(X, y)` in the source's order, and with `keys` `(X, y, keys)`.
 
         X is a SciPy CSR array if a feature is sparse. y is None if the source has no target.
         """
-        return self._hand_off(source, con, training, keys).whole()
+        return _hand_off(self._open(source, con, training, None, history), keys).whole()
 
     def batches(
         self,
@@ -142,17 +153,19 @@ class FittedPipeline:
         con: Any = None,
         training: bool | None = None,
         keys: bool = False,
+        history: Any = None,
     ) -> Iterator[tuple[Any, ...]]:
         """What `to_numpy` gives, `size` rows at a time. The connection is busy until the last one."""
-        return self._hand_off(source, con, training, keys).in_batches(checked("size", size, Count))
+        run = self._open(source, con, training, None, history)
+        return _hand_off(run, keys).in_batches(checked("size", size, Count))
 
     def to_scipy(
-        self, source: Any, *, con: Any = None, training: bool | None = None
+        self, source: Any, *, con: Any = None, training: bool | None = None, history: Any = None
     ) -> tuple[Any, list[str]]:
         """The features as a SciPy CSR array in the source's order, and the names of its columns."""
-        engine = open_source(source, con)
-        features = handoff.Features(self._table(engine.layout, engine.origin, training), as_sparse=True)
-        return handoff.HandOff(engine, features).whole()[0], features.names
+        run = self._open(source, con, training, False, history)
+        features = handoff.Features(run.table, as_sparse=True)
+        return handoff.HandOff(run.engine, run.table.rows, features).whole()[0], features.names
 
     def sql(
         self,
@@ -162,18 +175,25 @@ class FittedPipeline:
         con: Any = None,
         training: bool | None = None,
         include_target: bool = False,
+        history: str | PathLike[str] | None = None,
     ) -> str:
         """One standalone SELECT of the output. With `con`, the source is checked first, as in `transform`."""
         layout, dialect = standalone_layout(source), checked("dialect", dialect, Dialect)
+        earlier = None if history is None else standalone_layout(history)
         if con is not None:
-            return self._query(open_source(source, con), training, include_target)
-        outputs = self._outputs(layout, Origin(source), training, include_target)
-        return composer.select(layout.sql, outputs, dialect)
+            run = self._open(source, con, training, include_target, history)
+            return _checked_query(run.engine, run.outputs, run.table.rows)
+        is_training, with_target = self._mode(Origin(source), training, include_target)
+        if earlier:
+            layout = self._history(is_training, with_target).standalone(layout, earlier, dialect)
+        table = self._table(layout, is_training, has_history=bool(earlier))
+        outputs = table.output(with_target=with_target)
+        return composer.select(layout.sql, outputs, dialect, rows=table.rows.complete)
 
     def training_query(self, engine: Engine) -> str:
         """The SELECT of the training output, for the source that fit has just checked."""
-        outputs = self._outputs(engine.layout, engine.origin, True, True)
-        return composer.select(engine.layout.sql, outputs, engine.dialect)
+        table = self._table(engine.layout, True)
+        return Reader(engine, rows=table.rows, lazy=True).select(table.output(with_target=True))
 
     def inverse(self, source: Any, *, con: Any = None, skip: str | Sequence[str] = ()) -> Any:
         """The input columns behind a source that holds output columns, as a lazy DuckDB relation.
@@ -246,49 +266,69 @@ class FittedPipeline:
                 return each
         raise ParameterError(f"there is no step called {name!r}", suggest(name, self._pipeline.steps))
 
-    def _tables(self, layout: Layout, training: bool = False) -> list[Table]:
+    def _tables(self, layout: Layout, training: bool = False, has_history: bool = False) -> list[Table]:
         """The table before the first step, and after each."""
         tables = [Table.read(self._schema, layout, training=training)]
         for step in self._steps:
-            tables.append(step.apply(tables[-1], self._pipeline.settings.max_columns))
+            table = step.apply(tables[-1], self._pipeline.settings.max_columns)
+            tables.append(batch_alone(table) if has_history and step is self._series[-1] else table)
         return tables
 
-    def _query(self, engine: Engine, training: bool | None, include_target: bool) -> str:
-        return _checked_query(engine, self._outputs(engine.layout, engine.origin, training, include_target))
-
-    def _hand_off(self, source: Any, con: Any, training: bool | None, keys: bool) -> handoff.HandOff:
-        engine = open_source(source, con)
-        table = self._table(engine.layout, engine.origin, training)
-        target = table.target if training or _has_target(self._schema, engine.layout) else None
-        if checked("keys", keys, bool) and not table.keys:
-            raise ParameterError("keys=True needs a key", "Name one with the pipeline's key=.")
-        return handoff.HandOff(engine, handoff.Features(table), target, table.keys if keys else ())
-
-    def _outputs(
-        self, layout: Layout, origin: Origin, training: bool | None, include_target: bool
-    ) -> Mapping[str, Column]:
-        return self._table(layout, origin, training).output(
-            with_target=_with_target(training, include_target)
-        )
-
-    def _table(self, layout: Layout, origin: Origin, training: bool | None) -> Table:
+    def _table(self, layout: Layout, training: bool, *, has_history: bool = False) -> Table:
         """After the last step."""
-        if checked("training", training, bool | None) is None and self._origin.matches(origin):
-            raise ParameterError(
-                "this is the source that was fitted, and scoring it would leak its target into the features",
-                "Pass training=True for rows to train a model on, or training=False to score them anyway.",
-                step=self._differing[0],
-            )
+        if has_history:
+            return self._tables(layout, training, has_history)[-1]
         last, table = self._built
-        suits_mode = table.training == bool(training) or not (self._differing or table.has_draws)
+        suits_mode = table.training == training or (table.is_row_wise and not self._differing)
         if not suits_mode or (layout.types, layout.is_text) != (last.types, last.is_text):
-            table = self._tables(layout, bool(training))[-1]
+            table = self._tables(layout, training)[-1]
             self._built = (layout, table)
         return table
 
+    def _open(
+        self, source: Any, con: Any, training: bool | None, include_target: bool | None, history: Any
+    ) -> _Run:
+        """An `include_target` of None includes it if the source has it."""
+        engine = open_source(source, con)
+        if include_target is None:
+            include_target = _has_target(self._schema, engine.layout)
+        is_training, with_target = self._mode(engine.origin, training, include_target)
+        if history is not None:
+            engine = self._history(is_training, with_target).opened(engine, engine.beside(history, con))
+        return _Run(
+            engine, self._table(engine.layout, is_training, has_history=history is not None), with_target
+        )
 
-def _with_target(training: bool | None, include_target: bool) -> bool:
-    return checked("include_target", include_target, bool) or bool(training)
+    def _mode(self, origin: Origin, training: bool | None, include_target: bool) -> tuple[bool, bool]:
+        """Whether the rows are for training, and whether the output has the target."""
+        if checked("training", training, bool | None) is None and self._origin.matches(origin):
+            first = self._differing[0]
+            raise ParameterError(
+                "this is the source that was fitted, and scoring it would "
+                + (
+                    "skip this step"
+                    if isinstance(first.step, RowStep)
+                    else "leak its target into the features"
+                ),
+                "Pass training=True for rows to train a model on, or training=False to score them anyway.",
+                step=first.name,
+            )
+        return bool(training), checked("include_target", include_target, bool) or bool(training)
+
+    def _history(self, training: bool, with_target: bool) -> History:
+        if not self._series:
+            raise ParameterError("history needs a time-series step, such as Lag", "Leave it out.")
+        return History(self._schema, self._table(_ANY_SOURCE, training, has_history=True), with_target)
+
+
+def _hand_off(run: _Run, keys: bool) -> handoff.HandOff:
+    table = run.table
+    if checked("keys", keys, bool) and not table.keys:
+        raise ParameterError("keys=True needs a key", "Name one with the pipeline's key=.")
+    target = table.target if run.with_target else None
+    return handoff.HandOff(
+        run.engine, table.rows, handoff.Features(table), target, table.keys if keys else ()
+    )
 
 
 def _has_target(schema: Schema, layout: Layout) -> bool:
@@ -296,9 +336,9 @@ def _has_target(schema: Schema, layout: Layout) -> bool:
     return any(each.role is Role.TARGET and present.get(each.name) for each in schema.fields)
 
 
-def _checked_query(engine: Engine, outputs: Mapping[str, Column]) -> str:
-    check_source(Reader(engine, lazy=True), outputs.values())
-    return composer.select(engine.layout.sql, outputs, engine.dialect)
+def _checked_query(engine: Engine, outputs: Mapping[str, Column], rows: Rows = ALL_ROWS) -> str:
+    check_source(reader := Reader(engine, rows=rows, lazy=True), outputs.values())
+    return reader.select(outputs)
 
 
 def _listed(names: Sequence[str], most: int = 8) -> str:

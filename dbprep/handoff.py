@@ -18,6 +18,8 @@ from dbprep.schema import Kind
 from dbprep.scoring import check_columns, check_source
 from dbprep.sql import sparse, views
 from dbprep.sql.columns import INPUT_ROW, Column, formula
+from dbprep.sql.rows import Rows
+from dbprep.sql.windows import Window
 from dbprep.table import Table
 from dbprep.types import BIGINT, VARCHAR, Family
 
@@ -25,12 +27,16 @@ Batch = Sequence[pa.Array]
 
 
 def long_query(engine: Engine, table: Table, with_target: bool) -> str:
-    keys = table.keys or [formula("columns.from_zero", INPUT_ROW, name="row", type=BIGINT)]
+    rows, keys = table.rows, table.keys
     target = [table.target] if with_target and table.target else []
-    namer = Namer(column.name for column in [*table.keys, *target])
-    names = [key.name for key in table.keys] or [namer.claim("row")]
+    namer = Namer(column.name for column in [*keys, *target])
+    names = [key.name for key in keys]
+    if rows.copies or not keys:
+        place = Window(rows, order=rows.sort_keys).place() if rows.changes or rows.shuffle else INPUT_ROW
+        keys.append(formula("columns.from_zero", place, name="row", type=BIGINT))
+        names.append(namer.claim("row"))
     names += [namer.claim("feature"), namer.claim("value"), *(column.name for column in target)]
-    lists, reader = sparse.names_and_values(_features(table)), Reader(engine, lazy=True)
+    lists, reader = sparse.names_and_values(_features(table)), Reader(engine, rows=rows, lazy=True)
     check_source(reader, [*keys, *lists, *target])
     return reader.summarize("query.long", keys, lists, target, names=names)
 
@@ -72,6 +78,7 @@ class Features:
 @dataclass(frozen=True)
 class HandOff:
     engine: Engine
+    rows: Rows
     features: Features
     target: Column | None = None
     keys: Sequence[Column] = ()
@@ -80,7 +87,9 @@ class HandOff:
         return self._result(self._read(None))
 
     def in_batches(self, size: int) -> Iterator[tuple[Any, ...]]:
-        check_columns(self.engine, self._columns)  # now, rather than at the first batch
+        check_columns(
+            self.engine, [*self._columns, *self.rows.columns]
+        )  # now, rather than at the first batch
         return (self._result(parts) for parts in _regrouped(self._read(size), size))
 
     @cached_property
@@ -92,7 +101,7 @@ class HandOff:
         return columns
 
     def _read(self, size: int | None) -> Iterator[Batch]:
-        with Reader(self.engine, columns := self._columns) as reader:
+        with Reader(self.engine, columns := self._columns, self.rows) as reader:
             reader.order = "kept" if self.engine.keeps_order() else "sorted"
             check_source(reader, columns)
             yield from reader.arrays(columns, size)

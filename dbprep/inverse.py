@@ -1,19 +1,17 @@
 """Undoing a fitted pipeline's steps, from the last to the first."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from dbprep.engines import Layout
 from dbprep.errors import ParameterError, in_step
+from dbprep.fitted_step import FittedStep
 from dbprep.names import Index, Namer
 from dbprep.schema import Field, Role, Schema
 from dbprep.sql import views
 from dbprep.sql.columns import Column, Label, lineage, source_column
 from dbprep.step import Made
 from dbprep.table import Table, adopted
-
-if TYPE_CHECKING:
-    from dbprep.fitted import FittedStep
 
 
 class _Loss(NamedTuple):
@@ -24,7 +22,7 @@ class _Loss(NamedTuple):
 
 
 def restored_columns(
-    steps: Sequence["FittedStep"], tables: Sequence[Table], layout: Layout, skip: Collection[str]
+    steps: Sequence[FittedStep], tables: Sequence[Table], layout: Layout, skip: Collection[str]
 ) -> dict[str, Column]:
     """The first table's columns, from a source that holds those of the last."""
     present, last = Index(layout.types or ()), tables[-1]
@@ -49,7 +47,7 @@ class _Undoing:
         self._losses: dict[Column, _Loss] = {}
         self._altered: set[Column] = set()  # by a skipped step
 
-    def undo(self, fitted: "FittedStep", before: Table, after: Table) -> None:
+    def undo(self, fitted: FittedStep, before: Table, after: Table) -> None:
         now = {
             name: self._columns[name]
             for name, old in before.columns.items()
@@ -83,7 +81,7 @@ class _Undoing:
         return found
 
     def _restored(
-        self, fitted: "FittedStep", before: Table, now: Mapping[str, Column], made: Made
+        self, fitted: FittedStep, before: Table, now: Mapping[str, Column], made: Made
     ) -> dict[str, Column]:
         inputs = fitted.inputs(before)
         by = [now[column.name] for column in inputs.by]

@@ -15,6 +15,7 @@ from dbprep.errors import ParameterError, suggest
 
 Count = Annotated[int, msgspec.Meta(ge=1, description="a whole number of at least 1")]
 Share = Annotated[float, msgspec.Meta(gt=0, le=1, description="a share above 0 and at most 1")]
+ProperShare = Annotated[float, msgspec.Meta(gt=0, lt=1, description="a share above 0 and below 1")]
 Name = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]+\Z", description="a name")]
 Names = Name | Sequence[Name]
 Positive = Annotated[float, msgspec.Meta(gt=0, description="a number above 0")]

@@ -1,7 +1,6 @@
 """A pipeline before it is fitted."""
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal
@@ -9,15 +8,15 @@ from typing import Any, Literal
 from dbprep import recipe, storage
 from dbprep.engines import Engine, open_source
 from dbprep.errors import ColumnError, DataError, ParameterError, in_step, suggest
-from dbprep.fitted import FittedPipeline, FittedStep
+from dbprep.fitted import FittedPipeline
+from dbprep.fitted_step import FittedStep
+from dbprep.learning import learning
 from dbprep.names import Namer
 from dbprep.parameters import shown
-from dbprep.reading import Reader
-from dbprep.schema import MARKERS, Field, KindName, Schema, Settings, infer_fields
-from dbprep.sql import composer
+from dbprep.schema import MARKERS, Field, KindName, Settings
+from dbprep.sql.columns import lineage
 from dbprep.statistics import Data
-from dbprep.step import Step, step_from_plain
-from dbprep.table import Table
+from dbprep.step import Inputs, RowStep, Stateless, Step, step_from_plain
 from dbprep.types import Family, Value, sql_type
 
 
@@ -74,40 +73,30 @@ class Pipeline:
 
     def fit_opened(self, engine: Engine) -> FittedPipeline:
         """`fit`, for a caller that has opened the source already."""
-        types, markers = engine.detect(self._settings.labels, list(self._settings.kinds or ()))
-        schema = Schema(infer_fields(types, self._settings), markers)
-        with ExitStack() as stack:
-            if engine.is_costly:
-                columns = Table.read(schema, engine.layout).columns
-                engine = stack.enter_context(
-                    engine.staged(composer.select(engine.layout.sql, columns, engine.dialect))
-                )
-            table = Table.read(schema, engine.layout, training=True)
-            reader = stack.enter_context(Reader(engine, table.source.values(), rereads=True))
-            data = Data(reader, self._settings, table.target)
-            if not data.rows:
-                raise DataError("the source has no rows to learn from")
-            data.verify(table.columns.values())
-            grouping = [name for step in self._steps.values() for name in step.group_names]
-            fitted = []
+        with learning(engine, self._settings) as (schema, layout, table, whole):
+            steps, data = self._steps.values(), whole
+            grouping = [name for step in steps for name in (*step.group_names, *step.order_names)]
+            fitted: list[FittedStep] = []
             for name, step in self._steps.items():
                 with in_step(name):
                     inputs = step.inputs(table, step.choose(table, grouping), name)
                     each = FittedStep(name, step, [column.name for column in inputs.columns], None)
-                    fitted.append(each if each.is_idle else replace(each, state=step.fit(data, inputs)))
-                    table = fitted[-1].apply(table, self._settings.max_columns)
-                    data.verify(table.columns.values())
-                    data.follow_target(table.target)
+                    if not each.is_idle:
+                        _refuse_misplaced(step, inputs, data, fitted)
+                        each = replace(each, state=step.fit(data, inputs))
+                    fitted.append(each)
+                    table = each.apply(table, self._settings.max_columns)
+                    data = data.following(table, is_row_step=isinstance(step, RowStep))
         if not table.output(with_target=False):
             raise ColumnError(
                 "the output would have no columns",
                 "The source has no features, or the steps leave none of them.",
             )
         fields = [
-            _with_markers(field, data.known_values(table.source[field.name])) for field in schema.fields
+            _with_markers(field, whole.known_values(table.source[field.name])) for field in schema.fields
         ]
         return FittedPipeline(
-            self, replace(schema, fields=fields), fitted, engine.origin, built=(engine.layout, table)
+            self, replace(schema, fields=fields), fitted, engine.origin, built=(layout, table)
         )
 
     @classmethod
@@ -152,6 +141,22 @@ def load(path: str | PathLike[str]) -> FittedPipeline:
     """Open a fitted pipeline that `save` wrote."""
     with storage.opened(path) as saved:
         return FittedPipeline.restored(Pipeline.from_plain(saved.recipe), saved)
+
+
+def _refuse_misplaced(step: Step[Any], inputs: Inputs, data: Data, earlier: Sequence[FittedStep]) -> None:
+    changing = [each for each in earlier if not each.is_idle and isinstance(each.step, RowStep)]
+    if step.reads_neighbours:
+        read = {c.label.name for c in lineage([*inputs.columns, *inputs.by, *inputs.order]) if c.label}
+        for each in earlier:
+            if each.differs_in_training and (each in changing or each.name in read):
+                problem = f"the step {each.name!r} before it treats training rows differently"
+                remedy = "Move that step after this one" + (
+                    ", or pass it scoring=True." if each in changing else "."
+                )
+                raise ParameterError(f"{problem}, which would change the series", remedy)
+    if changing and not isinstance(step, Stateless) and not data.rows:
+        problem = f"no rows are left to learn from after the step {changing[-1].name!r}"
+        raise DataError(problem, "Let it, and any row step before it, keep more.")
 
 
 def _with_markers(field: Field, values: Collection[Value | None] | None) -> Field:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -10,8 +11,22 @@ from dbprep.arrays import one_blas_thread, overlapped
 from dbprep.engines import Engine
 from dbprep.names import Namer
 from dbprep.sql import composer
-from dbprep.sql.columns import Column, Derivation, Formula, Input, Joined, Lookup, Product, lineage
+from dbprep.sql.columns import (
+    Column,
+    Derivation,
+    Formula,
+    Input,
+    Joined,
+    Lookup,
+    Product,
+    is_bound_to_rows,
+    lineage,
+)
+from dbprep.sql.placement import phases
 from dbprep.sql.products import Multiplier
+from dbprep.sql.rows import ALL_ROWS, Order, Rows
+from dbprep.sql.templates import render
+from dbprep.types import SqlType
 
 # The multiplications per row from which BLAS beats SQL. Storing its results adds some for each stored column.
 WORTH_STREAMING, WORTH_STORING = 100, 25
@@ -25,23 +40,57 @@ class Reader(ExitStack):
     """
 
     def __init__(
-        self, engine: Engine, wanted: Iterable[Column] = (), *, rereads: bool = False, lazy: bool = False
+        self,
+        engine: Engine,
+        wanted: Iterable[Column] = (),
+        rows: Rows = ALL_ROWS,
+        *,
+        rereads: bool = False,
+        lazy: bool = False,
     ) -> None:
         super().__init__()
         self.engine = engine
-        self.order: composer.Order = "kept"
+        self.order: Order = rows.order
         self._wanted, self._rereads, self._lazy = list(wanted), rereads, lazy
+        self._rows = rows.complete
+        self._current: list[Column] = []
         self._held: dict[Derivation, str] = {}
+        self._done: set[Column] = set()  # the changes of rows that what is stored has had
         self._looked_up: set[Column] = set()
 
-    def select(self, outputs: Mapping[str, Column], *, order: composer.Order | None = None) -> str:
+    @property
+    def rows(self) -> Rows:
+        """Of its queries, from what `engine` reads."""
+        return self._rows.without(self._done)
+
+    def follow(self, rows: Rows, columns: Iterable[Column]) -> None:
+        """From now on, queries are of these rows, and these columns are wanted too."""
+        self._rows, self._current = rows, [*columns, *filter(None, [rows.identity])]
+
+    def head(self, rows: int) -> "Reader":
+        """Of the first rows alone."""
+        source = render(self.engine.dialect, "query.head", self.engine.layout.sql, rows)
+        reader = Reader(self.engine.reading(replace(self.engine.layout, sql=source)), lazy=True)
+        reader._held = self._held
+        return reader
+
+    def stretches(self, columns: Sequence[Column]) -> dict[Column, int]:
+        """For these columns and all that a query of them computes, how many changes of rows come first."""
+        rows = self.rows
+        found = phases([*columns, *rows.shuffle], rows.changes, self._held)
+        return {column: len(rows.changes) - to_come for column, (to_come, _) in found.items()}
+
+    def types(self, columns: Sequence[Column]) -> list[SqlType]:
+        return list(self.engine.types(self._select(numbered(columns), "any")).values())
+
+    def select(self, outputs: Mapping[str, Column], *, order: Order | None = None) -> str:
         self._store_costly(list(outputs.values()))
         return self._select(outputs, order)
 
     def summarize(self, macro: str, *groups: Sequence[Column], **constants: Any) -> str:
         self._store_costly([column for group in groups for column in group])
-        engine = self.engine
-        return composer.summarize(engine.layout.sql, macro, groups, engine.dialect, self._held, **constants)
+        source, dialect = self.engine.layout.sql, self.engine.dialect
+        return composer.summarize(source, macro, groups, dialect, self._held, self.rows, **constants)
 
     def fetch(self, macro: str, *groups: Sequence[Column], **constants: Any) -> list[tuple[Any, ...]]:
         query = self.summarize(macro, *groups, **constants)
@@ -78,20 +127,31 @@ class Reader(ExitStack):
         ):
             yield from overlapped(complete, batches, threads)
 
-    def _select(self, outputs: Mapping[str, Column], order: composer.Order | None = None) -> str:
-        engine = self.engine
+    def _select(
+        self, outputs: Mapping[str, Column], order: Order | None = None, rows: Rows | None = None
+    ) -> str:
+        source, dialect = self.engine.layout.sql, self.engine.dialect
         return composer.select(
-            engine.layout.sql, outputs, engine.dialect, self._held, order=order or self.order
+            source, outputs, dialect, self._held, rows=rows or self.rows, order=order or self.order
         )
 
+    def _row_wise(self, columns: Sequence[Column]) -> tuple[list[Column], list[Column]]:
+        """What some columns still need computed: row by row, and before that from other rows."""
+        bound = {column.origin for column in lineage(columns, self._held) if is_bound_to_rows(column)}
+        found = [c for c in lineage(columns, {*self._held, *bound}) if c.origin not in self._held]
+        return [c for c in found if c.origin not in bound], [c for c in found if c.origin in bound]
+
     def _products(self, columns: Sequence[Column]) -> list[Product]:
-        computed = (column for column in lineage(columns, self._held) if column.origin not in self._held)
-        products = dict.fromkeys(filter(None, map(_product_of, computed)))
+        products = dict.fromkeys(filter(None, map(_product_of, self._row_wise(columns)[0])))
         return [product for product in products if product.weights.size >= WORTH_STREAMING]
 
     def _store_costly(self, columns: Sequence[Column]) -> None:
         if self._lazy:
             return
+        if self._rereads and self._sorts_again(columns):
+            outputs, held = self._carried(columns, ())
+            query = self._select(outputs, "any", self._rows.complete.without(self._done))
+            self._move_to(self.engine.staged(query), held, ())
         for product in self._products(columns):
             outputs, held = self._carried(columns, product.results)
             types = self.engine.layout.types or {}
@@ -100,15 +160,21 @@ class Reader(ExitStack):
                 types[name] for name in outputs if name in types
             ):
                 self._store_product(product, outputs, held)
-        lists = [
-            c for c in lineage(columns, self._held) if _is_looked_up_list(c) and c.origin not in self._held
-        ]
+        lists = list(filter(_is_looked_up_list, self._row_wise(columns)[0]))
         is_again = not self._looked_up.isdisjoint(lists)
         self._looked_up.update(lists)
         if is_again:
             outputs, held = self._carried(columns, lists)
             query = self._select(outputs | {held[column.origin]: column for column in lists})
             self._move_to(self.engine.staged(query), held, lists)
+
+    def _sorts_again(self, columns: Sequence[Column]) -> bool:
+        """Whether each query of these columns would redo the work of a row step or time-series step."""
+        changes = self.rows.changes
+        if not (changes or self._rows.is_series):
+            return False
+        read = [*columns, *(column for change in changes for column in change.origin.inputs)]
+        return bool(self._row_wise(read)[1])
 
     def _store_product(
         self, product: Product, outputs: dict[str, Column], held: dict[Derivation, str]
@@ -124,19 +190,35 @@ class Reader(ExitStack):
         self, columns: Sequence[Column], new: Sequence[Column]
     ) -> tuple[dict[str, Column], dict[Derivation, str]]:
         """What must be stored beside some new columns, and the names of all that will then be held."""
-        outputs, held = {}, {}
-        for column in lineage([*self._wanted, *columns], {*self._held, *(each.origin for each in new)}):
+        wanted = [
+            *self._wanted,
+            *self._current,
+            *self._rows.copies,
+            *self._rows.guards,
+            *self._rows.shuffle,
+            *columns,
+        ]
+        ends = {*self._held, *(each.origin for each in new)}
+        bound = {column.origin for column in lineage(wanted, ends) if is_bound_to_rows(column)}
+        held: dict[Derivation, str] = {}
+        outputs, found = {}, lineage(wanted, ends | bound)
+        for column in found:
             if isinstance(column.origin, Input):
                 outputs[column.origin.name] = column
             elif name := self._held.get(column.origin):
                 outputs[name], held[column.origin] = column, name
         namer = Namer(outputs)
+        for column in found:
+            if column.origin in bound and column.origin not in held:
+                held[column.origin] = namer.claim(column.name)
+                outputs[held[column.origin]] = column
         return outputs, held | {column.origin: namer.claim(column.name) for column in new}
 
     def _move_to(
         self, stored: AbstractContextManager[Engine], held: dict[Derivation, str], new: Sequence[Column]
     ) -> None:
         self.engine, self._held = self.enter_context(stored), held
+        self._done.update(self._rows.changes)
         if self._rereads:
             self._wanted += new
 

@@ -8,12 +8,21 @@ from dbprep.errors import ColumnError, DataError, suggest
 from dbprep.names import Index
 from dbprep.reading import Reader
 from dbprep.sql.columns import Check, Column, Input, formula, lineage
+from dbprep.sql.rows import Rows
 from dbprep.types import VARCHAR
+
+_FIRST_ROWS = 20_000
 
 
 def check_source(reader: Reader, outputs: Collection[Column]) -> None:
-    check_columns(reader.engine, outputs)
-    check_values(reader, [column.check for column in lineage(outputs) if column.check])
+    """Each check sees the rows that the query computes its column for."""
+    changes, stretches = reader.rows.changes, reader.stretches(list(outputs))
+    check_columns(reader.engine, [*outputs, *reader.rows.columns])
+    guarded = sorted((column for column in stretches if column.check), key=lambda column: column.serial)
+    for stretch in range(len(changes) + 1):
+        earlier = Reader(reader.engine, rows=Rows(changes[:stretch]), lazy=True)
+        checks = [column.check for column in guarded if column.check and stretches[column] == stretch]
+        check_values(earlier if changes[stretch:] else reader, checks)
 
 
 def check_columns(engine: Engine, outputs: Collection[Column]) -> None:
@@ -40,8 +49,12 @@ def check_values(reader: Reader, checks: Sequence[Check]) -> None:
         is_ready = [
             not any(column.check in pending for column in lineage([check.passes])) for check in checks
         ]
-        _run(reader, list(compress(checks, is_ready)))
-        checks = [check for check, ready in zip(checks, is_ready, strict=True) if not ready]
+        for check in (ready := list(compress(checks, is_ready))):
+            if check.is_costly:
+                _run(reader.head(_FIRST_ROWS), [check])
+        if cheap := [check for check in ready if not check.is_costly]:
+            _run(reader, cheap)
+        checks = [check for check, is_done in zip(checks, is_ready, strict=True) if not is_done]
 
 
 def _run(reader: Reader, checks: Sequence[Check]) -> None:

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import field
+from functools import reduce
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
 
 from dbprep.errors import ColumnError, DataError, ParameterError, suggest
@@ -12,7 +13,8 @@ from dbprep.parameters import Declaration, Name, as_tuple, shown
 from dbprep.schema import Kind
 from dbprep.selectors import Columns, Selector, as_selector, everything
 from dbprep.sql.columns import Column
-from dbprep.sql.draws import Dice
+from dbprep.sql.draws import Dice, paired
+from dbprep.sql.rows import Rows
 from dbprep.statistics import Data
 from dbprep.table import Output, Table
 from dbprep.types import Family
@@ -28,16 +30,21 @@ STEP_TYPES: dict[str, type["Step[Any]"]] = {}
 
 
 class Inputs(NamedTuple):
-    """A step's columns and groups, in the table before it."""
+    """A step's columns, groups and order, in the table before it."""
 
     columns: Sequence[Column]
     by: Sequence[Column]
     table: Table
     step: str
+    order: Sequence[Column] = ()
 
-    def dice(self, seed: int, purpose: str, column: str = "") -> Dice:
-        """Random draws for each row, independent of those with any other arguments."""
-        return Dice([seed, purpose, self.step, column], self.table.row_identity)
+    def dice(self, seed: int, purpose: str, column: str = "", *, per_copy: bool = False) -> Dice:
+        """Random draws for each row, independent of those with any other arguments.
+
+        The copies that a step has made of a row draw alike, and so share a fold, unless it is `per_copy`.
+        """
+        identity = reduce(paired, self.table.rows.copies if per_copy else (), self.table.row_identity)
+        return Dice([seed, purpose, self.step, column], identity)
 
     def per_column(self, option: str, given: Mapping[str, T]) -> dict[str, T]:
         """An option that is given by column name, under the columns' own spelling."""
@@ -64,6 +71,7 @@ class Step(Declaration, ABC, Generic[State]):
     accepts: ClassVar[tuple[Kind, ...]] = tuple(Kind)
     needs_columns: ClassVar[bool] = True  # whether it does nothing when it has chosen none
     keeps_units: ClassVar[bool] = False  # whether `inverse` may let its first output stand for an input
+    reads_neighbours: ClassVar[bool] = False  # whether it is a time-series step
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -76,7 +84,7 @@ class Step(Declaration, ABC, Generic[State]):
 
     @abstractmethod
     def choose(self, table: Table, grouping: Sequence[str]) -> list[Column]:
-        """The step's input columns. `grouping` names those by which any step groups."""
+        """The step's input columns. `grouping` names those by which any step groups or orders."""
 
     @abstractmethod
     def fit(self, data: Data, inputs: Inputs) -> State:
@@ -94,6 +102,9 @@ class Step(Declaration, ABC, Generic[State]):
         """The columns that leave the table."""
         return inputs.columns
 
+    def rows_left(self, state: State, inputs: Inputs) -> Rows:
+        return inputs.table.rows
+
     def inverse(self, state: State, inputs: Inputs, made: Made) -> Restored:
         """Each input that the outputs give back, under its name.
 
@@ -103,7 +114,7 @@ class Step(Declaration, ABC, Generic[State]):
 
     @property
     def differs_in_training(self) -> bool:
-        """Whether `outputs` depends on `inputs.table.training`."""
+        """Whether `outputs` or `rows_left` depends on `inputs.table.training`."""
         return False
 
     @classmethod
@@ -114,6 +125,10 @@ class Step(Declaration, ABC, Generic[State]):
     @property
     def group_names(self) -> tuple[str, ...]:
         return as_tuple(getattr(self, "by", None))
+
+    @property
+    def order_names(self) -> tuple[str, ...]:
+        return as_tuple(getattr(self, "order_by", None))
 
     def inputs(self, table: Table, columns: Sequence[Column], name: str) -> Inputs:
         """The columns and groups in a table, if this step can take them."""
@@ -133,7 +148,7 @@ class Step(Declaration, ABC, Generic[State]):
                     else f"Select columns with {self.accepts[0]}(), or declare this one's kind with kinds=.",
                     column=column.name,
                 )
-        return Inputs(columns, by, table, name)
+        return Inputs(columns, by, table, name, list(dict.fromkeys(table.readable(self.order_names))))
 
 
 class SelectingStep(Step[State]):
@@ -152,6 +167,41 @@ class Transform(SelectingStep[State]):
 
     def replaced(self, state: State, inputs: Inputs) -> Sequence[Column]:
         return () if self.keep else inputs.columns
+
+
+class RowStep(Step[State]):
+    """A step that changes the rows themselves: those for training, and with `scoring` all others too."""
+
+    scoring: bool = field(default=False, kw_only=True)
+
+    @property
+    def differs_in_training(self) -> bool:
+        return not self.scoring
+
+    def changed(self, state: State, inputs: Inputs) -> Rows:
+        """The rows that it leaves where it acts."""
+        return inputs.table.rows
+
+    def acts_on(self, table: Table) -> bool:
+        return self.scoring or table.training
+
+    def choose(self, table: Table, grouping: Sequence[str]) -> list[Column]:
+        return table.match(as_selector(getattr(self, "columns", None) or ()), grouping)
+
+    def inputs(self, table: Table, columns: Sequence[Column], name: str) -> Inputs:
+        if self.scoring and (target := table.target) and target in columns:
+            problem = "it is the target, which rows to score do not have"
+            raise ColumnError(problem, "Leave it out, or leave out scoring=True.", column=target.name)
+        return super().inputs(table, columns, name)
+
+    def rows_left(self, state: State, inputs: Inputs) -> Rows:
+        return self.changed(state, inputs) if self.acts_on(inputs.table) else inputs.table.rows
+
+    def outputs(self, state: State, inputs: Inputs) -> Iterable[Output]:
+        return ()
+
+    def replaced(self, state: State, inputs: Inputs) -> Sequence[Column]:
+        return ()
 
 
 class Stateless(Step[None]):

@@ -1,10 +1,10 @@
 """The named columns between two steps, from the source to the output."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from dbprep.engines import Layout
 from dbprep.errors import ColumnError, LimitError
@@ -13,7 +13,11 @@ from dbprep.schema import Field, Role, Schema
 from dbprep.selectors import Candidates, Selector
 from dbprep.sql import draws, views
 from dbprep.sql.columns import Column, Formula, Input, Label, formula, lineage, source_column
+from dbprep.sql.rows import ALL_ROWS, Rows
+from dbprep.sql.windows import sort_key
 from dbprep.types import UNKNOWN, VARCHAR, Family, sql_type
+
+T = TypeVar("T")
 
 
 class Output(NamedTuple):
@@ -36,7 +40,8 @@ class Table:
     source: Mapping[str, Column]  # the columns before the first step
     training: bool = False  # whether the rows are those that the pipeline learns from
     made: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the last step's outputs, by input
-    _identities: dict[tuple[Column, ...], Column] = field(default_factory=dict)  # shared by all steps
+    rows: Rows = ALL_ROWS
+    _shared: dict[Hashable, Any] = field(default_factory=dict)  # by all steps
 
     @classmethod
     def read(cls, schema: Schema, layout: Layout, *, training: bool = False) -> "Table":
@@ -71,22 +76,50 @@ class Table:
         return [column for name, column in self.columns.items() if name not in self.roles]
 
     @property
-    def has_draws(self) -> bool:
-        return bool(self._identities)
+    def is_row_wise(self) -> bool:
+        """Whether no step so far has drawn, changed the rows or read other rows."""
+        return not self._shared and self.rows == ALL_ROWS
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Made once for all steps that see the same rows."""
+        if (key := (key, self.rows.changes)) not in self._shared:
+            self._shared[key] = make()
+        return cast(T, self._shared[key])
 
     @cached_property
-    def row_identity(self) -> Column:
-        """Text that tells rows apart: the key or, without one, all of the source that is still in use."""
-        keys = tuple(self.source[name] for name, role in self.roles.items() if role is Role.KEY)
-        if keys:
-            return self._identities.setdefault(keys, draws.by_key(keys))
-        target = self.target and self.source[self.target.name]
+    def content(self) -> tuple[Column, ...]:
+        """All of the source that is still in use, but for the target."""
         used = Index(
             each.origin.name for each in lineage(self.columns.values()) if isinstance(each.origin, Input)
         )
-        content = tuple(each for name, each in self.source.items() if used.get(name) and each is not target)
-        tie_breakers = [views.category(target)] if target and self.training else []
-        return self._identities.setdefault(content, draws.by_content(content, tie_breakers))
+        return tuple(
+            each
+            for name, each in self.source.items()
+            if used.get(name) and self.roles.get(name) is not Role.TARGET
+        )
+
+    @property
+    def labels(self) -> list[Column]:
+        """The target as the source has it, if the rows are sure to have one."""
+        return [self.source[self.target.name]] if self.target and self.training else []
+
+    @cached_property
+    def row_identity(self) -> Column:
+        """Text that tells the source's rows apart: the key or, without one, their content."""
+        if self.rows.identity:
+            return self.rows.identity
+        if keys := tuple(self.source[name] for name, role in self.roles.items() if role is Role.KEY):
+            return self.shared(keys, lambda: draws.by_key(keys))
+        tie_breakers = list(map(sort_key, self.labels))
+        return self.shared(self.content, lambda: draws.by_content(self.content, tie_breakers, self.rows))
+
+    def with_rows(self, label: Label, rows: Rows) -> "Table":
+        for change in rows.changes[len(self.rows.changes) :]:
+            change.label = label
+        _label_helpers(
+            [*(c for each in rows.changes for c in each.origin.inputs), *rows.guards, *rows.shuffle], label
+        )
+        return replace(self, rows=rows)
 
     def output(self, *, with_target: bool) -> dict[str, Column]:
         target = self.target
@@ -204,10 +237,13 @@ def adopted(column: Column, name: str, label: Label) -> Column:
     """A step's output under its name, with all that was made for it labelled as the step's."""
     if isinstance(column.origin, Input):  # as a copy, a query could not tell it from the source's column
         column = replace(column, origin=Formula("columns.same", [column], {}))
-    helper = Label(label.name, None)
-    pending = list(column.origin.inputs)
+    _label_helpers(column.origin.inputs, label)
+    return replace(column, name=name, label=label, unconverted=None)
+
+
+def _label_helpers(columns: Iterable[Column], label: Label) -> None:
+    helper, pending = Label(label.name, None), list(columns)
     while pending:
         if (each := pending.pop()).label is None and not isinstance(each.origin, Input):
             each.label = helper
             pending.extend(each.origin.inputs)
-    return replace(column, name=name, label=label, unconverted=None)

@@ -8,13 +8,21 @@ import numpy as np
 import pyarrow as pa
 
 import dbprep as dp
-from dbprep.step import STEP_TYPES
+from dbprep.step import STEP_TYPES, RowStep
+from dbprep.steps.series.periods import TimeUnit
 
 # The options without which a step has nothing to do.
 NEEDED = {
     dp.Apply: {"function": "asinh"},
     dp.Cast: {"columns": dp.numeric(), "to": "DOUBLE"},
     dp.Clip: {"quantiles": (0.1, 0.9)},
+    **dict.fromkeys([dp.Diff, dp.FillForward, dp.Lag], {"order_by": "id"}),  # noqa: RUF024
+    dp.Rolling: {"order_by": "id", "window": 3},
+    dp.Filter: {"where": "ties > 1 OR few = 'a'"},
+    dp.Sample: {"share": 0.6},
+    dp.Slice: {"order_by": "id", "shares": (0, 0.7)},
+    dp.Deduplicate: {"columns": dp.matches("^(few|ties|flag)")},
+    dp.Obfuscate: {"columns": dp.everything() - dp.sparse()},
     dp.Derive: {"expressions": {"ratio": "normal / (1 + ties)", "next": "day + 1", "shout": "upper(few)"}},
     dp.Drop: {"columns": dp.numeric()},
     dp.DropUseless: {"missing": 0.1},
@@ -64,6 +72,31 @@ EXTRA = [
     dp.Cast("ties", "VARCHAR"),
     dp.DateParts(since="2020-06-01", holidays=["2020-12-25"]),
     dp.Derive({"listed": "ties IN (1, 2, 3, 5, 8, 13)"}),
+    dp.Lag(dp.everything(), [2, -1, "3 units"], order_by="id", by="flag"),
+    dp.Lag("normal", order_by=["id", "note"], keep=False),
+    dp.Diff(dp.numeric() | dp.temporal(), ["2 units", -1], order_by="id"),
+    dp.Diff("skewed", relative=True, order_by="id"),
+    dp.Diff("day", unit="week", order_by="id"),
+    dp.Diff(order=2, per="unit", order_by="id", by="few"),
+    dp.Rolling(window=["9 units", "expanding"], statistic=["max", "sum"], min_count=2, order_by="id"),
+    dp.FillForward(limit=1, order_by="id"),
+    dp.FillForward(limit="4 units", order_by="id", by="few"),
+    dp.Sample(50, stratify="y"),
+    dp.Sample(50, weights="skewed"),
+    dp.Sample(700, replace=True, weights="ties", stratify=["flag", "y"]),
+    dp.Balance("few", "over", max_ratio=2),
+    dp.Balance(strength=0.5),
+    dp.Filter(values={"flag": [True, None]}),
+    dp.Filter("ties IN (0, 1, 2, 3, 5, 8)"),
+    dp.DropMissing(max_missing=1),
+    dp.Deduplicate(),
+    dp.Deduplicate("many", order_by="day", take="last"),
+    dp.Slice("ties", rows=(0, 20), by="flag"),
+    dp.Slice("day", fold=0, folds=3),
+    dp.Slice(fold=0, stratify="y"),
+    dp.DropOutliers(share=0.1),
+    dp.FlagOutliers(method="mad", by="few", threshold=2),
+    dp.AddNoise("normal", deviation=2),
     dp.PCA(components=2),
     dp.PCA(variance=0.8, standardize=True),
     dp.LDA(shrinkage=0.3),
@@ -80,6 +113,9 @@ EXTRA = [
 UNSUITABLE = [
     dp.Discretize(method="distinct"),
     dp.PowerTransform(method="box-cox"),
+    *(dp.Diff(order_by="id", per=unit) for unit in get_args(TimeUnit)),
+    *(dp.Diff(order_by="id", unit=unit) for unit in get_args(TimeUnit)),
+    dp.Diff(order_by="id", relative=True),
     *(dp.Recode(**NEEDED[dp.Recode], others=others) for others in ("error", "missing")),
 ]
 
@@ -87,6 +123,13 @@ UNSUITABLE = [
 NAMING = (dp.Derive, dp.Rename)
 # The steps that make no column.
 DROPPING = (dp.Drop, dp.DropUseless, dp.Keep)
+# The row steps that have no selector.
+WHOLE_ROW = (dp.Balance, dp.Filter, dp.Sample, dp.Shuffle, dp.Slice)
+
+
+def changes_rows(step):
+    """Whether a step leaves other rows, or another order, and every column as it was."""
+    return isinstance(step, RowStep) and not isinstance(step, dp.AddNoise)
 
 
 def takes_care_of_missing(step):
@@ -104,6 +147,7 @@ def takes_care_of_missing(step):
     return (
         isinstance(step, encoders)
         or getattr(step, "output", None) == "woe"
+        or getattr(step, "statistic", None) == "count"
         or bool(getattr(step, "groups", None))
         or step.options().get("columns") == dp.SVD("bag").columns  # no entries are zeros
     )
@@ -131,7 +175,7 @@ def _variants(step_type):
     for field in fields(step_type):
         values = ["few", ["few", "flag"], "many"] if field.name == "by" else _choices(field.type)
         for value in values:
-            if value != field.default:
+            if value != field.default and field.name != "scoring":  # test_contract_rows.py sees to that
                 with suppress(dp.ParameterError):  # it needs a second option, as in EXTRA
                     yield basic(step_type, **{field.name: value})
 

@@ -16,14 +16,17 @@ from contract_cases import (
     ROLES,
     STEP_CLASSES,
     STEPS,
+    WHOLE_ROW,
     basic,
     changed,
+    changes_rows,
     sample,
     takes_care_of_missing,
 )
 from helpers import HOSTILE, INF, NAN, ROOT, Recording, assert_same, entries
 
 import dbprep as dp
+from dbprep.step import RowStep
 
 FLOATS = ["normal", "skewed"]
 every_step = pytest.mark.parametrize("step", STEPS, ids=repr)
@@ -67,7 +70,14 @@ def fitted(step):
 
 
 def output(pipeline, table, **options):
-    return pipeline.transform(table, **options).to_arrow_table()
+    return in_order(pipeline, pipeline.transform(table, **options))
+
+
+def in_order(pipeline, relation):
+    """Time-series steps alone promise no order."""
+    steps = getattr(pipeline, "pipeline", pipeline).steps.values()
+    is_series = any(step.reads_neighbours for step in steps)
+    return (relation.order("id") if is_series else relation).to_arrow_table()
 
 
 def with_columns(table, **columns):
@@ -80,13 +90,16 @@ def naming(cls, name):
     """A step of that one column."""
     if cls in NAMING:
         return dp.Derive({"new": f"{name} IS NULL"}) if cls is dp.Derive else dp.Rename({name: "new"})
+    if cls in WHOLE_ROW:
+        option = {dp.Balance: "column", dp.Filter: "where", dp.Sample: "stratify"}.get(cls, "order_by")
+        return basic(cls, **{option: name})
     return basic(cls, columns=name)
 
 
 @cache
 def is_supervised(step):
     try:
-        dp.Pipeline(step, **ROLES | {"target": None}).fit(training(step).drop_columns("y"))
+        dp.Pipeline(step, **ROLES | {"target": None, "carry": ["note", "y"]}).fit(training(step))
     except dp.ParameterError as error:
         assert "needs a target" in str(error) and error.step
         return True
@@ -105,12 +118,16 @@ def is_invertible(step):
 
 def reads_floats(step):
     inputs = fitted(step).learned().select("inputs").fetchall()[0][0]
-    return set(FLOATS) <= set(inputs) and not isinstance(step, (*NAMING, dp.DropUseless))
+    learns_nothing = step.reads_neighbours or isinstance(step, NAMING)
+    counts_rows = isinstance(step, dp.DropUseless) or getattr(step, "share", None)
+    return set(FLOATS) <= set(inputs) and not (
+        learns_nothing or (counts_rows and not isinstance(step, dp.AddNoise))
+    )
 
 
 def made_by(step):
     (names,) = fitted(step).learned().select("outputs").fetchall()[0]
-    assert names or isinstance(step, DROPPING)
+    assert names or isinstance(step, DROPPING) or changes_rows(step)
     return names
 
 
@@ -131,13 +148,14 @@ def test_is_frozen(cls):
         basic(cls).name = "other"
 
 
-@classes(but=[*NAMING, dp.Keep])
+@classes(but=[*NAMING, *WHOLE_ROW, dp.Keep])
 def test_a_selector_that_matches_nothing_changes_nothing(cls):
     table = sample(20)
-    assert_same(output(dp.Pipeline(basic(cls, columns=dp.matches("^absent"))).fit(table), table), table)
+    pipeline = dp.Pipeline(basic(cls, columns=dp.matches("^absent"))).fit(table)
+    assert_same(output(pipeline, table, training=True), table)
 
 
-@every_class
+@classes(but=[dp.Shuffle])
 def test_a_misspelt_column_suggests_the_right_one(cls):
     with pytest.raises(dp.ColumnError, match=rf"step '{cls.type_name}', column 'nromal'.*mean 'normal'"):
         dp.Pipeline(naming(cls, "nromal")).fit(sample(20))
@@ -150,20 +168,24 @@ def test_a_misspelt_column_suggests_the_right_one(cls):
         for cls in STEP_CLASSES
         for name in ROLES.values()
         if cls not in (dp.Keep, dp.Derive) and (cls, name) != (dp.Ordinal, "y")  # these say what they allow
+        if not issubclass(cls, RowStep) or (cls is dp.AddNoise and name != "y")  # others change no value
     ],
 )
 def test_columns_with_a_role_are_not_features(cls, name):
     with pytest.raises(dp.ColumnError, match="not a feature"):
-        dp.Pipeline(naming(cls, name), **ROLES).fit(sample(20))
+        step = naming(cls, name)
+        dp.Pipeline(changed(step, keep=False) if step.reads_neighbours else step, **ROLES).fit(sample(20))
 
 
 @classes(but=[*NAMING, dp.TfIdf])  # each text column has a query of its own, as they share no work
 def test_queries_do_not_grow_with_the_columns(cls, con):
     counts = []
     for copies in (1, 5):
-        columns = [f"{c} AS {c}{i}" for c in ("normal", "ties", "few", "day") for i in range(copies)]
-        con.from_arrow(sample(100, gaps=False)).project(", ".join([*columns, "y"])).create(f"wide{copies}")
-        dp.Pipeline(basic(cls), target="y").fit(f"wide{copies}", con=(recording := Recording(con)))
+        columns = [f"{c} AS {c}{i or ''}" for c in ("normal", "ties", "few", "day") for i in range(copies)]
+        con.from_arrow(sample(100, gaps=False)).project(", ".join([*columns, "id", "y"])).create(
+            f"wide{copies}"
+        )
+        dp.Pipeline(basic(cls), target="y", key="id").fit(f"wide{copies}", con=(recording := Recording(con)))
         counts.append(len(recording.queries))
     assert counts[0] == counts[1]
 
@@ -197,7 +219,8 @@ def test_training_output_adds_the_target(step):
     assert result.schema == scored.schema
     if not step.differs_in_training:
         assert_same(result, scored)
-    assert_same(dp.Pipeline(step, **ROLES).fit_transform(table).to_arrow_table(), result)
+    pipeline = dp.Pipeline(step, **ROLES)
+    assert_same(in_order(pipeline, pipeline.fit_transform(table)), result)
 
 
 @steps_that(lambda step: step.differs_in_training)
@@ -209,7 +232,9 @@ def test_the_fitted_source_needs_its_mode_said(step, con):
     assert_same(output(pipeline, "t", con=con, training=False), output(pipeline, training(step)))
 
 
-@steps_that(lambda step: step.differs_in_training and not getattr(step, "use_target", False))
+@steps_that(
+    lambda step: step.differs_in_training and not (changes_rows(step) or getattr(step, "use_target", False))
+)
 @pytest.mark.parametrize("key", ["id", None])
 def test_no_training_row_sees_its_own_target(step, key):
     """Supervised cuts are fitted once, so here they are given."""
@@ -223,7 +248,7 @@ def test_no_training_row_sees_its_own_target(step, key):
         assert [c[row] for c in second.columns] == [c[row] for c in first.columns]
 
 
-@steps_that(is_supervised)
+@steps_that(lambda step: is_supervised(step) and not changes_rows(step))
 def test_rows_without_a_target_teach_nothing(step):
     table = training(step)
     extra = with_columns(table, y=pa.nulls(600, pa.int64()))
@@ -261,10 +286,13 @@ def test_a_row_does_not_depend_on_its_batch(step):
     table = scoring(step)
     whole = output(fitted(step), table)
     for start, length in [(0, 0), (0, 1), (7, 1), (100, 50)]:
-        assert_same(output(fitted(step), table.slice(start, length)), whole.slice(start, length))
+        others = pa.concat_tables([table.slice(0, start), table.slice(start + length)])
+        history = {"history": others} if step.reads_neighbours else {}
+        found = output(fitted(step), table.slice(start, length), **history)
+        assert_same(found, whole.slice(start, length), 1e-12 if history else 0)
 
 
-@steps_that(lambda step: not isinstance(step, dp.Rename))  # which, like no step at all, passes NaN through
+@steps_that(lambda step: not isinstance(step, dp.Rename | dp.Obfuscate))  # which pass numbers through
 def test_nan_is_missing(step):
     def with_nan(table):
         return with_columns(
@@ -281,6 +309,8 @@ def test_nan_is_missing(step):
 @every_step
 def test_missing_stays_missing_until_it_is_filled_or_encoded(step):
     blank = pa.table({name: pa.nulls(1) for name in scoring(step).column_names})
+    if step.reads_neighbours:  # a row needs a time
+        blank = with_columns(blank, id=pa.array([1]))
     for column in output(fitted(step), blank).select(made_by(step)).columns:
         assert column.null_count == (0 if takes_care_of_missing(step) else 1)
 
@@ -291,7 +321,8 @@ def test_infinities_are_left_out_of_statistics(step):
     step = changed(step, columns=FLOATS)
     extra = with_columns(table.slice(0, 2), normal=pa.array([INF, -INF]), skewed=pa.array([INF, INF]))
     refitted = dp.Pipeline(step, **ROLES).fit(pa.concat_tables([table, extra]))
-    assert_same(output(refitted, table), output(fitted(step), table), 1e-9)
+    mode = {"training": isinstance(step, RowStep)}
+    assert_same(output(refitted, table, **mode), output(fitted(step), table, **mode), 1e-9)
     for column in output(refitted, extra).columns:
         assert not pa.types.is_floating(column.type) or not pc.any(pc.is_nan(column)).as_py()
 
@@ -305,12 +336,12 @@ def test_no_rows_is_an_error_and_one_row_is_enough(step):
         dp.Pipeline(step, **ROLES).fit(table.slice(0, 0))
     result = output(dp.Pipeline(step, **ROLES).fit(table), table, training=False)
     assert result.num_rows == table.num_rows
-    for column in result.columns:
+    for column in result.drop_columns(made_by(step) if step.reads_neighbours else []).columns:
         assert column.null_count == 0
         assert not pa.types.is_floating(column.type) or np.isfinite(column[0].as_py())
 
 
-@classes(but=[*NAMING, *DROPPING, dp.DateParts, dp.TfIdf, dp.ToDense])
+@classes(but=[*NAMING, *DROPPING, *WHOLE_ROW, dp.DateParts, dp.TfIdf, dp.ToDense])
 @pytest.mark.parametrize(
     "type",
     [
@@ -324,12 +355,14 @@ def test_no_rows_is_an_error_and_one_row_is_enough(step):
 )
 def test_every_numeric_type_gives_the_same_numbers(cls, type, con):
     def rows(fit_type, score_type):
-        values = "(1, 9, 0), (2, 0, 1), (2, 127, 1), (127, 5, 0)"
-        query = f"SELECT x::{{0}} AS x, z::{{0}} AS z, y FROM (VALUES {values}) v(x, z, y)"
+        values = "(1, 1, 9, 0), (2, 2, 0, 1), (3, 2, 127, 1), (4, 127, 5, 0)"
+        query = f"SELECT id, x::{{0}} AS x, z::{{0}} AS z, y FROM (VALUES {values}) v(id, x, z, y)"
         step = basic(cls, columns=["x", "z"], **{"mapping": {2: 3}} if cls is dp.Recode else {})
-        pipeline = dp.Pipeline(step, target="y").fit(query.format(fit_type), con=con)
-        result = pipeline.transform(query.format(score_type), con=con, training=False).fetchall()
-        assert con.sql(pipeline.sql(query.format(score_type), training=False)).fetchall() == result
+        pipeline = dp.Pipeline(step, target="y", key="id").fit(query.format(fit_type), con=con)
+        mode = {"training": isinstance(step, RowStep)}
+        result = sorted(pipeline.transform(query.format(score_type), con=con, **mode).fetchall())
+        assert sorted(con.sql(pipeline.sql(query.format(score_type), **mode)).fetchall()) == result
+        result = [row[1:] for row in result]
         if cls is dp.ToSparse:
             result = [[entries.get(name, 0) for name in "xz"] for (entries,) in result]
         return np.array(result, dtype=str if cls in (dp.Cross, dp.GroupValues) else float)
@@ -342,7 +375,7 @@ def test_every_numeric_type_gives_the_same_numbers(cls, type, con):
             assert rows(*types).tolist() == expected.tolist()
 
 
-@steps_that(lambda step: not isinstance(step, (*NAMING, dp.Recode)))  # these list names or values themselves
+@steps_that(lambda step: not isinstance(step, (*NAMING, dp.Filter, dp.Recode)))  # these list names or values
 def test_hostile_names_and_values_stay_text(step, con, tmp_path):
     table = training(step)
     renamed = dict(zip(["normal", "few", "ties", "skewed", "flag", "day"], HOSTILE[1::3], strict=True))
@@ -357,15 +390,15 @@ def test_hostile_names_and_values_stay_text(step, con, tmp_path):
         name: pa.array([v and v + suffixes[v] for v in table[name].to_pylist()]) for name in ("few", "many")
     }
     # Draws, hashes and terms depend on names and values, so there the SQL need only agree with transform.
-    is_random = isinstance(step, dp.HashEncode | dp.Indicator | dp.RandomProjection | dp.TfIdf) or any(
-        w in repr(step) for w in ("draw", "random")
-    )
+    is_random = isinstance(
+        step, dp.HashEncode | dp.Indicator | dp.Obfuscate | dp.RandomProjection | dp.TfIdf
+    ) or any(w in repr(step) for w in ("draw", "random"))
     name = "x\n; DROP TABLE t; --"
     hostile = with_columns(table, **values).rename_columns(renamed)
     pipeline = dp.Pipeline(changed(step, name=name), **ROLES).fit(hostile)
     pipeline.save(tmp_path / "fitted.json")
     con.from_arrow(hostile).create("t")
-    result = con.sql(dp.load(tmp_path / "fitted.json").sql("t")).to_arrow_table()
+    result = in_order(pipeline, con.sql(dp.load(tmp_path / "fitted.json").sql("t")))
     assert result.column_names == pipeline.columns
     assert_same(result, output(pipeline, hostile, training=False))
     for got, wanted in (
@@ -404,7 +437,11 @@ def test_threads_and_row_order_do_not_matter(step, large):
         pipeline = dp.Pipeline(step, **ROLES).fit(source, con=large)
         results.append(output(pipeline, name, con=large, training=True))
     assert_same(*results, 1e-9)
-    assert np.array_equal(results[1]["id"].to_numpy(), np.arange(260_000) + 2**60)
+    ids = results[1]["id"].to_numpy()
+    if changes_rows(step):
+        assert len(ids) and (np.diff(ids) >= 0).all() != isinstance(step, dp.Shuffle)
+    else:
+        assert np.array_equal(ids, np.arange(260_000) + 2**60)
 
 
 @every_step
@@ -435,7 +472,7 @@ def test_exported_sql_on_a_fresh_connection_equals_transform(step, con):
     con.sql("SET enable_external_access = false")
     for mode in (False, True):
         expected = output(fitted(step), scoring(step), training=mode)
-        assert_same(con.sql(fitted(step).sql("fresh", training=mode)).to_arrow_table(), expected)
+        assert_same(in_order(fitted(step), con.sql(fitted(step).sql("fresh", training=mode))), expected)
 
 
 @every_step

@@ -12,6 +12,21 @@ class Later(NamedTuple):
     batches: Callable
 
 
+class Series(NamedTuple):
+    """A result whose rows and columns may come in any order."""
+
+    result: object
+
+    def in_order(self):
+        import pyarrow as pa
+
+        table = pa.Table.from_batches(
+            self.result.batches() if isinstance(self.result, Later) else self.result
+        )
+        rows = table.sort_by([("entity", "ascending"), ("time", "ascending")])
+        return rows.select(sorted(set(table.column_names) - {"entity", "time"})).to_batches()
+
+
 def from_matrix(matrix):
     import pyarrow as pa
 

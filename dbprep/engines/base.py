@@ -59,6 +59,15 @@ class Engine(Protocol):
         kind the user gave, is not questioned.
         """
 
+    def reading(self, layout: Layout) -> "Engine":
+        """The same connection and source, read through other SQL."""
+
+    def beside(self, source: Any, con: Any) -> "Engine":
+        """Another source, opened so that one query can read both."""
+
+    def united(self, query: str, other: "Engine", its_query: str) -> "Engine":
+        """The rows of a query here and of one there, as a source."""
+
     def staged(self, query: str) -> AbstractContextManager["Engine"]:
         """The query's result as a source, for the length of the block."""
 

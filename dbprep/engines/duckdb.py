@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from dbprep.arrays import one_blas_thread, overlapped
 from dbprep.engines import duckdb_text
-from dbprep.engines.base import Compute, Fold, Layout, Partial, WriteMode
+from dbprep.engines.base import Compute, Engine, Fold, Layout, Partial, WriteMode
 from dbprep.engines.duckdb_errors import translated
 from dbprep.engines.duckdb_sources import (
     ordered_categories,
@@ -30,7 +30,7 @@ from dbprep.engines.marks import Origin
 from dbprep.errors import DestinationError, ParameterError, SourceError
 from dbprep.files import already_exists, check_writable, draft_of
 from dbprep.schema import MARKERS
-from dbprep.sql.templates import Dialect
+from dbprep.sql.templates import Dialect, render
 from dbprep.types import SqlType, sql_type
 
 _RELATION_NAME = f"dbprep_source_{urandom(4).hex()}"  # a table of this name would be read in its place
@@ -54,7 +54,8 @@ class DuckDB:
     _file: File | None = None
 
     @classmethod
-    def open(cls, source: Any, con: Any) -> "DuckDB":
+    def open(cls, source: Any, con: Any, spare: Any = None) -> "DuckDB":
+        """Without `con` it uses the `spare` connection, or one of its own."""
         if con is not None and not hasattr(con, "from_arrow"):
             raise ParameterError(f"con is a {type(con).__name__}", "Pass the result of duckdb.connect().")
         location = locate(source)
@@ -64,7 +65,7 @@ class DuckDB:
             engine = cls(
                 Layout(_RELATION_NAME),
                 Origin(source),
-                own_connection() if con is None else con,
+                (spare or own_connection()) if con is None else con,
                 con is not None,
             )
             if isinstance(location, Query):
@@ -97,6 +98,28 @@ class DuckDB:
         detected = _types(self.relation(statement("detect_csv", self._file.pattern, MARKERS)))
         first_line = self.relation(statement("csv_first_line", self._file.pattern)).columns
         return duckdb_text.interpret_csv(self._file, first_line, detected, labels, declared, self.fetch)
+
+    def reading(self, layout: Layout) -> "DuckDB":
+        return replace(self, layout=layout)
+
+    def beside(self, source: Any, con: Any) -> "DuckDB":
+        return self.open(source, con, self._con)
+
+    def united(self, query: str, other: Engine, its_query: str) -> "DuckDB":
+        assert isinstance(other, DuckDB)
+        if self._relation is None or other._relation is None:
+            host = self if other._relation is None else other
+            layout = Layout(render(self.dialect, "query.union", query, its_query))
+            if host is self or _belongs_to(host.relation(statement("nothing")), self._con) or self._file:
+                return replace(host, layout=layout, _file=None)._inspected()
+        else:
+            with suppress(duckdb.InvalidInputException):
+                both = self.relation(query).union(other.relation(its_query))
+                return replace(self, layout=_described(Layout(_RELATION_NAME), both), _relation=both)
+        raise SourceError(
+            "the source and its history are on different connections",
+            "Pass con=, and make any relation on that connection.",
+        )
 
     @contextmanager
     def staged(self, query: str) -> Iterator["DuckDB"]:

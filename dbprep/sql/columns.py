@@ -35,6 +35,7 @@ class Formula:
     reorders: bool = False  # whether computing it may shuffle the rows, as a window does
     is_sealed: bool = False  # whether its inputs must be computed before it, since they might raise an error
     product: "Product | None" = None  # if it is one of that product's results
+    sees: "tuple[Column, ...] | None" = None  # if it reads other rows: the changes that those have had
 
 
 @dataclass(eq=False, repr=False)
@@ -70,7 +71,19 @@ class Joined:
     position: int
 
 
-Derivation = Input | Formula | Lookup | Joined
+@dataclass(eq=False, slots=True)
+class Change:
+    """Keeps the rows that meet a condition, repeats each so many times, or lets tickets pick among them.
+
+    As a column, it is a number that tells a row's copies apart.
+    """
+
+    how: Literal["keep", "repeat", "pick"]
+    inputs: Sequence["Column"]
+    prefix: str = ""  # of the tickets' draws
+
+
+Derivation = Input | Formula | Lookup | Joined | Change
 
 
 class Entries(NamedTuple):
@@ -89,6 +102,7 @@ class Check(NamedTuple):
     column: str
     problem: str
     remedy: str
+    is_costly: bool = False  # if so only the first rows are checked ahead, and the query sees to the rest
 
 
 @dataclass(eq=False, slots=True)
@@ -150,3 +164,9 @@ def lineage(columns: Iterable[Column], held: Container[Derivation] = ()) -> list
                 found.add(column)
                 pending.append(column)
     return sorted(found, key=lambda column: column.serial)
+
+
+def is_bound_to_rows(column: Column) -> bool:
+    """Whether it could not be computed again once the rows have changed."""
+    origin = column.origin
+    return isinstance(origin, Change) or (isinstance(origin, Formula) and origin.sees is not None)

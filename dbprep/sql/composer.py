@@ -1,19 +1,17 @@
-"""Lays a graph of columns out as one flat SELECT.
-
-Layers count up from the final SELECT (0) towards the source. An expression used once is written where
-it is used. One used more often gets a place in the layer before its first use, and is passed down from there.
-"""
+"""Writes a graph of columns as one flat SELECT, in the layers that `placement` gives them."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any, Literal
+from typing import Any
 
 from dbprep.names import Namer
-from dbprep.sql.columns import INPUT_ROW, Column, Derivation, Formula, Input, Joined, Label, Lookup, lineage
+from dbprep.sql.columns import INPUT_ROW, Change, Column, Derivation, Formula, Input, Joined, Label, Lookup
+from dbprep.sql.placement import Placement, is_window
 from dbprep.sql.quoting import identifier
+from dbprep.sql.rows import ALL_ROWS, Order, Rows, how
 from dbprep.sql.templates import Dialect, render
 
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
@@ -21,8 +19,6 @@ _TOKENS = re.compile(r"[\w.]+|\S")
 _DEPTH = {"(": 1, "[": 1, "CASE": 1, ")": -1, "]": -1, "END": -1}
 
 
-# Of the rows: any; the source's, if the engine keeps that where nothing shuffles them; or else by a sort.
-Order = Literal["any", "kept", "sorted"]
 # Computed columns that the source holds already, and their names there.
 Held = Mapping[Derivation, str]
 _NOTHING: Held = MappingProxyType({})
@@ -36,6 +32,8 @@ class Layer:
     joins: list[str] = field(default_factory=list)
     items: list[tuple[str, str]] = field(default_factory=list)  # expression, name
     reads_twice: bool = False  # whether its joins read the layer before it too
+    tickets: str = ""  # that pick its rows
+    condition: str = ""
 
 
 def select(
@@ -44,13 +42,14 @@ def select(
     dialect: Dialect,
     held: Held = _NOTHING,
     *,
-    order: Order = "kept",
+    rows: Rows = ALL_ROWS,
+    order: Order | None = None,
 ) -> str:
     """One SELECT of the outputs."""
-    layout = _Layout(source, held, list(outputs.values()), dialect, uses=1, order=order)
+    layout = _Layout(source, held, rows, list(outputs.values()), dialect, order or rows.order)
     layout.final.items = [(layout.expression(column), name) for name, column in outputs.items()]
-    sort_key = layout.restores_order and layout.expression(INPUT_ROW)
-    return render(dialect, "query.select", layout.earlier, layout.final, sort_key)
+    sort_keys = list(map(layout.expression, layout.sort_keys))
+    return render(dialect, "query.select", layout.earlier, layout.final, sort_keys)
 
 
 def summarize(
@@ -59,12 +58,13 @@ def summarize(
     groups: Sequence[Sequence[Column]],
     dialect: Dialect,
     held: Held = _NOTHING,
+    rows: Rows = ALL_ROWS,
     /,
     **constants: Any,
 ) -> str:
     """A query by a macro that gets the FROM clause, then a list of references for each group of columns."""
     roots = [column for group in groups for column in group]
-    layout = _Layout(source, held, roots, dialect, uses=2, order="any")
+    layout = _Layout(source, held, rows, roots, dialect, "any", is_summary=True)
     references = [[layout.expression(column) for column in group] for group in groups]
     body = render(dialect, macro, render(dialect, "query.rows", layout.final), *references, **constants)
     return render(dialect, "query.after", layout.earlier, layout.final, body)
@@ -72,102 +72,86 @@ def summarize(
 
 class _Layout:
     def __init__(
-        self, source: str, held: Held, roots: list[Column], dialect: Dialect, uses: int, order: Order
+        self,
+        source: str,
+        held: Held,
+        rows: Rows,
+        roots: list[Column],
+        dialect: Dialect,
+        order: Order,
+        *,
+        is_summary: bool = False,
     ) -> None:
-        self._dialect = dialect
-        self._home: dict[Column, int] = {}  # the layer that computes a column, or first can read it
-        self._last_read = dict.fromkeys(roots, 0)
-        self._stored: set[Column] = set()
+        self._dialect, self._held, self._rows = dialect, held, rows
         self._references: dict[Column, str] = {}  # in the layer being written
         self._rendered: dict[Formula | str, list[str]] = {}
-        self._columns = lineage(roots, held)
+        self.sort_keys = rows.sort_keys if rows.shuffle and order != "any" else []
+        uses = Counter(roots * (1 + is_summary) + self.sort_keys)
+        self._places = places = Placement(uses, rows.changes, held, self._reads, has_clauses=is_summary)
         self._read = {
             column: name
-            for column in self._columns
+            for column in places.home
             if (name := column.origin.name if isinstance(column.origin, Input) else held.get(column.origin))
         }
-        top = self._place(Counter(roots * uses))
-        shuffles = [
-            self._home[column] for column in self._columns if _shuffles(column) and column not in self._read
-        ]
-        self.restores_order = order == "sorted" or (order == "kept" and bool(shuffles))
-        if self.restores_order or INPUT_ROW in self._home:
-            top = max(top, max(shuffles, default=0) + 1)
-            self._number_rows(top)
-        *self.earlier, self.final = self._write(source, top)
+        shuffles = [home for c, home in places.home.items() if _shuffles(c) and c not in self._read]
+        if not self.sort_keys and (order == "sorted" or (order == "kept" and shuffles)):
+            self.sort_keys = rows.sort_keys
+        places.last_read.update(dict.fromkeys(self.sort_keys, 0))
+        if INPUT_ROW in places.last_read:
+            places.home[INPUT_ROW] = max(places.top, max(shuffles, default=0) + 1)
+            places.stored.add(INPUT_ROW)
+        *self.earlier, self.final = self._write(source)
 
     def expression(self, column: Column) -> str:
         return self._references.get(column) or self._compute(column)
 
-    def _place(self, uses: Counter[Column]) -> int:
-        """Give each column its layer, and return the one that reads the source."""
-        first_read = dict(self._last_read)
-        in_subquery: set[Column] = set()  # where the other joins of the same layer are out of sight
-        for column in reversed(self._columns):
-            if column not in first_read:  # an input that its macro ignored
-                continue
-            origin, home = column.origin, first_read[column]
-            reads: Iterable[Column] = origin.inputs
-            if column in self._read:
-                reads = ()
-            elif isinstance(origin, Formula):
-                reads = [origin.inputs[int(hole)] for hole in self._pieces(origin)[1::2]]
-                if (uses[column] > 1 and origin.inputs) or _is_window(column):
-                    self._stored.add(column)
-                    home += 1
-                elif column in in_subquery:
-                    in_subquery.update(reads)
-            elif isinstance(origin, Lookup) and origin.per_item:
-                in_subquery.update(reads)
-            elif column in in_subquery:
-                home += 1
-            self._home[column] = home
-            for read in reads:
-                uses[read] += 1 + (isinstance(origin, Formula) and origin.is_sealed)
-                first_read[read] = max(first_read.get(read, home), home)
-                self._last_read[read] = min(self._last_read.get(read, home), home)
-        self._columns = [column for column in self._columns if column in self._home]
-        return max(self._home.values(), default=0)
+    def _reads(self, column: Column) -> Sequence[Column]:
+        origin = column.origin
+        if isinstance(origin, Formula):
+            return [origin.inputs[int(hole)] for hole in self._pieces(origin)[1::2]]
+        if isinstance(origin, Change) and origin.how == "pick":
+            return [*origin.inputs] * 2
+        return origin.inputs
 
-    def _number_rows(self, top: int) -> None:
-        if INPUT_ROW not in self._home:
-            self._columns.append(INPUT_ROW)
-        self._stored.add(INPUT_ROW)
-        self._home[INPUT_ROW] = top
-        if self.restores_order:
-            self._last_read[INPUT_ROW] = 0
-
-    def _write(self, source: str, top: int) -> Iterable[Layer]:
+    def _write(self, source: str) -> Iterable[Layer]:
         at_home: dict[int, list[Column]] = {}
-        for column in self._columns:
+        homes = self._places.home
+        for column in sorted(homes, key=lambda column: column.serial):
             origin = column.origin
             if column in self._read:
                 self._references[column] = f"t.{identifier(self._read[column])}"
             else:
-                home = self._home[origin.inputs[0] if isinstance(origin, Joined) else column]
+                home = homes[origin.inputs[0] if isinstance(origin, Joined) else column]
                 at_home.setdefault(home, []).append(column)
         layer_names = Namer()
-        for level in range(top, -1, -1):
-            layer = self._open_layer(source, at_home.get(level, []))
+        for level in range(self._places.top, -1, -1):
+            layer = self._open_layer(source, at_home.get(level, []), level)
             if level:
-                stored = [column for column in at_home.get(level, []) if column in self._stored]
+                stored = [column for column in at_home.get(level, []) if column in self._places.stored]
                 self._pass_down(layer, level, [*self._references, *stored])
                 layer.name = layer_names.claim(_layer_name(layer.labels))
                 source = identifier(layer.name)
             yield layer
 
-    def _open_layer(self, source: str, columns: list[Column]) -> Layer:
+    def _open_layer(self, source: str, columns: list[Column], level: int) -> Layer:
         layer = Layer(source)
         tables: dict[Column, str] = {}
         for column in columns:
             origin = column.origin
             if isinstance(origin, Lookup):
                 tables[column] = f"lookup{len(tables) + 1}"
-                keys = [self._operand(key) for key in origin.inputs]
+                copies = [each for each in self._rows.copies if self._places.home[each] > level]
+                keys = [self._operand(key) for key in [*origin.inputs, *(copies if origin.per_item else ())]]
                 layer.joins.append(render(self._dialect, "query.join", tables[column], keys, origin, source))
                 layer.reads_twice |= bool(origin.per_item)
             elif isinstance(origin, Joined):
                 self._references[column] = f"{tables[origin.inputs[0]]}.c{origin.position}"
+            elif isinstance(origin, Change) and origin.how == "keep":
+                layer.condition = self.expression(origin.inputs[0])
+            elif isinstance(origin, Change) and origin.how == "pick":
+                inputs = map(self._operand, origin.inputs)
+                layer.tickets = render(self._dialect, "query.tickets", *inputs, source, origin.prefix)
+                layer.reads_twice = True
         # A step's outputs come after its helpers, so their label is the one that stays.
         labels = {column.label.name: column.label for column in columns if column.label}
         layer.labels = list(labels.values())
@@ -177,7 +161,7 @@ class _Layout:
         namer, references = Namer(), {}
         names: dict[object, str] = {}  # by origin, since two columns may read the same one of the source
         for column in columns:
-            if self._last_read[column] < level:
+            if self._places.last_read[column] < level:
                 origin = column.origin if column in self._read else column
                 if origin not in names:
                     names[origin] = namer.claim(column.name)
@@ -198,6 +182,9 @@ class _Layout:
 
     def _compute(self, column: Column) -> str:
         origin = column.origin
+        if isinstance(origin, Change):
+            count = self.expression(origin.inputs[0])
+            return render(self._dialect, "query.copy_number", count if origin.how == "repeat" else None)
         assert isinstance(origin, Formula)
         pieces = list(self._pieces(origin))
         for at in range(1, len(pieces), 2):
@@ -213,12 +200,8 @@ class _Layout:
         return text if _is_one_term(text) else f"({text})"
 
 
-def _is_window(column: Column) -> bool:
-    return isinstance(column.origin, Formula) and column.origin.reorders
-
-
 def _shuffles(column: Column) -> bool:
-    return isinstance(column.origin, Lookup) or _is_window(column)
+    return isinstance(column.origin, Lookup) or is_window(column) or how(column) == "pick"
 
 
 def _layer_name(labels: Sequence[Label]) -> str:

@@ -52,9 +52,14 @@ def same_categories(one: Column, other: Column) -> bool:
     return category_type(one) == category_type(other)
 
 
+def comparable(column: Column) -> Column:
+    """As `category`, for SQL that sees to the collation itself."""
+    return present(converted(column.unconverted or column, category_type(column)))
+
+
 def category(column: Column) -> Column:
     """In its own type, compared exactly, with NULL for every missing value."""
-    value = present(converted(column.unconverted or column, category_type(column)))
+    value = comparable(column)
     if value.type != VARCHAR:
         return value
     return formula("dialect.exact_text", value, type=VARCHAR, kind=Kind.CATEGORICAL)

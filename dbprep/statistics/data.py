@@ -21,6 +21,7 @@ from dbprep.statistics import counts, histograms, moments, quantiles, scatter, t
 from dbprep.statistics.counts import Counts
 from dbprep.statistics.gram import Gram, stored_gram
 from dbprep.statistics.groups import Groups, find_groups
+from dbprep.statistics.lines import Line, lines
 from dbprep.statistics.moments import Bounds, Moments
 from dbprep.statistics.ordering import Method, in_order
 from dbprep.statistics.scan import Scan
@@ -28,18 +29,20 @@ from dbprep.statistics.scatter import Scatter
 from dbprep.statistics.tallies import Folds, Tally, tallies
 from dbprep.statistics.target import NO_LABELS, Labels, Target
 from dbprep.statistics.terms import TermRule, Terms
+from dbprep.table import Table
 from dbprep.types import DOUBLE, VARCHAR, Family, SqlType, Value
 
 T = TypeVar("T")
 
 
 class Data:
-    """Answers for one fit. What follows from an earlier answer is not asked of the database again."""
+    """Answers about one set of rows. What follows from earlier ones is not asked of the database again."""
 
     def __init__(self, reader: Reader, settings: Settings, target: Column | None) -> None:
         self.settings = settings
         self._scan = Scan(reader)
-        self.target = Target(self._scan, settings, target, target)
+        self.target = Target(self._scan, settings, target)
+        self._changes: tuple[Column, ...] = ()
         self._verified: set[Column] = set()
         self._values: dict[Column, Collection[Value | None]] = {}
         self._moments: dict[Column, Moments] = {}
@@ -51,10 +54,18 @@ class Data:
     def rows(self) -> int:
         return self._scan.rows
 
-    def follow_target(self, column: Column | None) -> None:
-        """A step may have encoded it."""
-        if column is not self.target.current:
-            self.target = Target(self._scan, self.settings, column, self.target.original)
+    def following(self, table: Table, *, is_row_step: bool) -> "Data":
+        """After a step, which may have changed the rows or the target."""
+        reader, data, target = self._scan.reader, self, self.target
+        if new := table.rows.changes[len(self._changes) :]:
+            self.verify(column for change in new for column in change.origin.inputs)
+            data = Data(reader, self.settings, None)
+            data._changes, data._verified = table.rows.changes, self._verified
+        reader.follow(table.rows, table.columns.values())
+        data.verify([*table.columns.values(), *table.rows.guards, *table.rows.shuffle])
+        if new or table.target is not target.current:
+            data.target = target.becoming(data._scan, table.target, is_encoded=not is_row_step)
+        return data
 
     def verify(self, columns: Iterable[Column]) -> None:
         """Refuse a value that the columns cannot be computed from, before any statistic stumbles on it."""
@@ -64,6 +75,15 @@ class Data:
 
     def types(self, columns: Sequence[Column]) -> list[SqlType]:
         return self._scan.types(columns)
+
+    def first(self, column: Column) -> Floats:
+        """The finite values among a few rows, which may settle a question without reading the others."""
+        return self._scan.first(column)
+
+    def lines(
+        self, stratum: Column, position: Column, wanted: Sequence[Sequence[int]], *, by_points: bool = False
+    ) -> list[Line]:
+        return lines(self._scan, stratum, position, wanted, by_points)
 
     def groups(self, by: Sequence[Column]) -> Groups:
         if tuple(by) not in self._groups:

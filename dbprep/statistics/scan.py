@@ -13,6 +13,7 @@ from dbprep.engines import Engine, Fold
 from dbprep.errors import DataError
 from dbprep.methods import Floats
 from dbprep.reading import Reader, numbered, rows_per_batch
+from dbprep.sql import views
 from dbprep.sql.columns import Column
 from dbprep.types import SqlType
 
@@ -60,6 +61,10 @@ class Scan:
             parts = [list(map(floats, batch.columns)) for batch in batches]
         return [np.concatenate([[], *(part[at] for part in parts)]) for at in range(len(columns))]
 
+    def first(self, column: Column) -> Floats:
+        (values,) = self.peek("statistics/rows.first", [views.double(column)], rows=2048)
+        return values[np.isfinite(values)]
+
     def stream(
         self, macro: str, *columns: Sequence[Column], **constants: Any
     ) -> AbstractContextManager[Iterable[pa.RecordBatch]]:
@@ -68,8 +73,7 @@ class Scan:
 
     def types(self, columns: Sequence[Column]) -> list[SqlType]:
         """What the engine makes of columns whose type only it knows."""
-        query = self._select(columns)
-        return list(self.engine.types(query).values())
+        return self.reader.types(columns)
 
     def _select(self, columns: Sequence[Column]) -> str:
         return self.reader.select(numbered(columns), order="any")

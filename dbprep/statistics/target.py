@@ -50,13 +50,17 @@ NO_LABELS = Labels(Outcome())
 
 
 class Target:
-    """`column` is the target as the steps so far have left it, and `original` as the source has it."""
+    """`column` is the target as the steps so far have left it. Each encoding is a column before and after."""
 
     def __init__(
-        self, scan: Scan, settings: Settings, column: Column | None, original: Column | None
+        self, scan: Scan, settings: Settings, column: Column | None, encodings: Sequence[list[Column]] = ()
     ) -> None:
-        self._scan, self._settings = scan, settings
-        self.current, self.original = column, original
+        self._scan, self._settings, self._encodings = scan, settings, encodings
+        self.current = column
+
+    def becoming(self, scan: Scan, column: Column | None, *, is_encoded: bool) -> "Target":
+        new = [[self.column, column]] if is_encoded and column and column is not self.current else []
+        return Target(scan, self._settings, column, [*self._encodings, *new])
 
     @property
     def column(self) -> Column:
@@ -112,8 +116,7 @@ class Target:
         return labels if labels.outcome.classes <= _MOST_CLASSES_DESCRIBED else NO_LABELS
 
     def _has_two_values(self) -> bool:
-        (first,) = self._scan.peek("statistics/rows.first", [views.double(self.column)], rows=2048)
-        if len(np.unique(first[np.isfinite(first)])) > 2:
+        if len(np.unique(self._scan.first(self.column))) > 2:
             return False
         return self._values is not None and len(self._values) <= 2
 
@@ -143,13 +146,13 @@ class Target:
         return Labels(Outcome(len(values), values.index(self._positive(values))), numbers, values)
 
     def _positive(self, values: list[Value]) -> Value:
-        wanted, original = self._settings.positive, self.original or self.column
+        wanted, original = self._settings.positive, self._encodings[0][0] if self._encodings else self.column
         if wanted is None:
             return values[-1]
         classes: dict[Value | None, Value | None] = {value: value for value in values}
-        if original is not self.column:  # the user names the class as the source does
-            pairs = find_groups(self._scan, [original, self.column], self._settings.max_values).keys
-            classes = {old: new for old, new in pairs if new is not None}
+        for pair in reversed(self._encodings):  # the user names the class as the source does
+            pairs = find_groups(self._scan, pair, self._settings.max_values).keys
+            classes = {old: classes[new] for old, new in pairs if new in classes}
         positive = classes.get(views.category_type(original).fit(wanted))
         if positive is None:
             problem = f"the positive class {wanted!r} does not occur"

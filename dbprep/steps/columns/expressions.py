@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from typing import NamedTuple
 
-from dbprep.engines import parse_expression, reads_outside_the_row
-from dbprep.errors import ColumnError, DbprepError, ParameterError, suggest
+from dbprep.engines import parse_expression
+from dbprep.errors import ColumnError, ParameterError, suggest
 from dbprep.names import fold
 from dbprep.parameters import Name
 from dbprep.schema import Kind, natural_kind
@@ -15,6 +15,7 @@ from dbprep.sql.columns import Column, formula
 from dbprep.statistics import Data
 from dbprep.step import Inputs, Made, Restored, Row, Step, Transform, columns_or
 from dbprep.steps.domains import Domain, Invalid, unless_invalid, within_domain
+from dbprep.steps.user_sql import column_named, computed, type_of
 from dbprep.table import Output, Table
 from dbprep.types import BOOLEAN, DOUBLE, Family, SqlType, sql_type
 
@@ -52,7 +53,7 @@ class Derive(Step[Types]):
         return list(dict.fromkeys(read))
 
     def fit(self, data: Data, inputs: Inputs) -> Types:
-        found = self._columns(inputs.table, lambda _, column: _type_of(data, column))
+        found = self._columns(inputs.table, lambda _, column: type_of(data, column))
         return {column.name: column.type.name for column in found}
 
     def replaced(self, state: Types, inputs: Inputs) -> Sequence[Column]:
@@ -75,7 +76,7 @@ class Derive(Step[Types]):
     def _columns(self, table: Table, typed: Callable[[str, Column], SqlType]) -> list[Column]:
         derived: dict[bytes, Column] = {}
         for name, text in self.expressions.items():
-            column = _computed(name, text, lambda each: derived.get(fold(each)) or _column(table, each))
+            column = computed(name, text, lambda each: derived.get(fold(each)) or _column(table, each))
             derived[fold(name)] = views.present(_in_type(column, typed(name, column)))
         return list(derived.values())
 
@@ -131,7 +132,7 @@ class Apply(Transform[Types]):
                     problem = f"it is {column.kind} ({column.type}), so it has no {self.function}"
                     raise ColumnError(problem, "Select columns with numeric().", column=column.name)
             return {column.name: DOUBLE.name for column in inputs.columns}
-        return {c.name: _type_of(data, self._by_expression(c, inputs.table)).name for c in inputs.columns}
+        return {c.name: type_of(data, self._by_expression(c, inputs.table)).name for c in inputs.columns}
 
     def outputs(self, state: Types, inputs: Inputs) -> Iterator[Output]:
         name = str(self.function)
@@ -167,7 +168,7 @@ class Apply(Transform[Types]):
     def _by_expression(self, column: Column, table: Table) -> Column:
         x = _argument(column)
         text = f"TRY({self.function}\n)" if self.invalid == "missing" else str(self.function)
-        return _computed(column.name, text, lambda name: x if fold(name) == b"x" else _column(table, name))
+        return computed(column.name, text, lambda name: x if fold(name) == b"x" else _column(table, name))
 
 
 def _argument(column: Column) -> Column:
@@ -175,37 +176,7 @@ def _argument(column: Column) -> Column:
 
 
 def _column(table: Table, name: str) -> Column:
-    if table.index.get(name) is None and reads_outside_the_row(name):
-        problem = f"{name} reads the clock or the session, so the output would change from run to run"
-        raise ParameterError(problem, "Write a constant, or add the value to the source as a column.")
-    return table.readable([name])[0]
-
-
-def _computed(name: str, text: str, find: Callable[[str], Column]) -> Column:
-    pieces, names, reorders = parse_expression(text)
-    read = {each: _as_fitted(find(each)) for each in dict.fromkeys(names)}
-    places = [list(read).index(each) for each in names]
-    return formula(
-        "columns.expression",
-        *read.values(),
-        name=name,
-        reorders=reorders,
-        is_sealed="TRY(" in "".join(pieces),
-        pieces=pieces,
-        places=places,
-    )
-
-
-def _as_fitted(column: Column) -> Column:
-    return views.number(column) if column.type == DOUBLE else views.present(column)
-
-
-def _type_of(data: Data, column: Column) -> SqlType:
-    try:
-        return data.types([column])[0]
-    except DbprepError as error:
-        error.column = column.name
-        raise
+    return table.readable([column_named(table, name).name])[0]
 
 
 def _in_type(column: Column, type: SqlType) -> Column:

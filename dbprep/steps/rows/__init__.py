@@ -1,0 +1,1 @@
+"""Steps that drop, repeat, reorder or perturb rows."""

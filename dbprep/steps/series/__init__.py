@@ -1,0 +1,1 @@
+"""Steps that read the neighbours of a row in time."""
