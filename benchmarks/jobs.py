@@ -13,6 +13,7 @@ class Job:
     suite: str = "main"
     memory_limit: str | None = None  # if set, dbprep also runs under it
     runs: int = 5  # per process, after one to warm up; fewer once they have taken ten seconds
+    is_headline: bool = False  # whether it is measured as often as the main jobs
     tolerance: float = 1e-7  # of the check that the results agree
     unchecked: tuple[str, ...] = ()  # peers whose method differs, so that their results must
     memory_targets: dict[str, float] = field(
@@ -22,7 +23,7 @@ class Job:
     @property
     def rounds(self):
         """Processes per contender."""
-        return 3 if self.suite == "main" else 1
+        return 3 if self.suite == "main" or self.is_headline else 1
 
 
 MIXED = Table(5_000_000, 12, 4)
@@ -187,7 +188,11 @@ def _series(name, table, ratio=1 / 1.1):
 
 
 SERIES = [
-    *(_series(name, table) for name in ("lag", "diff", "rolling") for table in (_SHUFFLED, _TIMED)),
+    *(
+        replace(_series(name, table), is_headline=True)
+        for name in ("lag", "diff", "rolling")
+        for table in (_SHUFFLED, _TIMED)
+    ),
     *(_series(name, _SHUFFLED) for name in ("lag_days", "rolling_days", "expanding", "fill", "three")),
     *(_series("lag", table) for table in _OTHER_PANELS),
     *(Job(name, _SHUFFLED, {"sql": 1 / 1.1}, "series") for name in ("lag_file", "lag_exported")),
@@ -199,7 +204,7 @@ _LABELLED = Table(5_000_000, 12, missing=0, target=True)
 _RANDOM = {"unchecked": ("polars", "sklearn")}  # their draws differ
 SPLITS = [
     *(
-        Job("stratified", table, {"sklearn": 2}, "splits", **_RANDOM)
+        Job("stratified", table, {"sklearn": 2}, "splits", is_headline=table is _LABELLED, **_RANDOM)
         for table in [
             _LABELLED,
             replace(_LABELLED, numbers=2),

@@ -135,11 +135,14 @@ def made_by(step):
 def test_is_public_and_documented(cls):
     assert getattr(dp, cls.__name__) is cls
     assert f"`{cls.__name__}`" in (ROOT / "docs" / "steps.md").read_text()
-    pages = "\n## ".join(page.read_text() for page in (ROOT / "docs" / "steps").glob("*.md"))
-    reference = pages.split(f"## {cls.__name__}\n")[1].split("\n## ")[0]
+    heading = f"## {cls.__name__}\n"
+    (page,) = (
+        text for path in (ROOT / "docs" / "steps").glob("*.md") if heading in (text := path.read_text())
+    )
+    own, introduction = page.split(heading)[1].split("\n## ")[0], page.split("\n## ")[0]
     for option in inspect.signature(cls).parameters.keys() - {"columns", "name", "keep"}:
         assert f"{option}:" in cls.__doc__
-        assert f"`{option}`" in reference
+        assert f"`{option}`" in own or f"| `{option}` |" in introduction
 
 
 @every_class

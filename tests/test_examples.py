@@ -24,6 +24,11 @@ def test_reviews_are_classified_well(capsys):
     assert float(capsys.readouterr().out.split("AUC on 1,000 new reviews: ")[1]) > 0.75
 
 
+def test_next_day_features_equal_a_full_rebuild(capsys):
+    runpy.run_path(str(ROOT / "examples" / "next_day.py"), run_name="__main__")
+    assert "All 31,229 rows equal those of a full rebuild" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("page", "column"),
     [
@@ -32,6 +37,9 @@ def test_reviews_are_classified_well(capsys):
         ("docs/target.md", "island_mean_Adelie"),
         ("docs/models.md", "sex_female"),
         ("docs/steps/text.md", "sv2"),
+        ("docs/steps/series.md", "sold_lag7days"),
+        ("docs/steps/rows.md", "sex_female"),
+        ("docs/splitting.md", "sex_female"),
     ],
 )
 def test_code_in_the_docs(page, column, tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from dbprep.errors import DataError
 from dbprep.methods.quotas import none_empty
 from dbprep.parameters import as_tuple
 from dbprep.splitting.plan import Plan
+from dbprep.splitting.remembered import Remembered, dense_keys, remembered
 from dbprep.splitting.strata import Strata
 from dbprep.sql import draws, views
 from dbprep.sql.columns import Check, Column, formula
@@ -33,6 +34,7 @@ class Parting:
     ends: Sequence[Sequence[Value | None]] = ()  # per stratum, the last position in each part but the last
     has_copies: bool = False  # whether rows without a key must be numbered to tell them apart
     attempt: int = 0
+    remembered: Remembered | None = None
 
     @classmethod
     def learn(cls, plan: Plan, data: Data, table: Table) -> "Parting":
@@ -42,7 +44,15 @@ class Parting:
             return next(each for each in attempts if each._is_plausible(data, table))
         if not (plan.key or plan.group or plan.order_by):
             parting = replace(parting, has_copies=data.distinct([_content(table)]) != [data.rows])
-        return replace(parting, ends=parting._find_ends(data, table))
+        stratum, position = parting.strata.number(table), parting._position(table)
+        keys = None if plan.k or plan.group or plan.order_by else dense_keys(data, table)
+        if keys is None:
+            return replace(parting, ends=parting._find_ends(data, stratum, position))
+        with data.only([stratum, position, *table.keys]) as (drawn, (stratum, position, key)):
+            parting = replace(parting, ends=parting._find_ends(drawn, stratum, position))
+            return replace(
+                parting, remembered=remembered(drawn, key, parting._part_at(stratum, position), keys)
+            )
 
     def part(self, table: Table) -> Column:
         """From 0."""
@@ -51,10 +61,14 @@ class Parting:
             if self.plan.k:
                 return dice.below(self.plan.k)
             return formula("splits.part", dice.share(), constant("end", self.plan.test, DOUBLE), type=INTEGER)
-        position = self._position(table)
+        if self.remembered:
+            return self.remembered.part(*table.keys)
+        return self._part_at(self.strata.number(table), self._position(table))
+
+    def _part_at(self, stratum: Column, position: Column) -> Column:
         per_part = [[-1 if end is None else end for end in ends] for ends in zip(*self.ends, strict=True)]
         wanted = [Values("end", position.type, ends[1:], ends[0]) for ends in per_part]
-        ends = look_up_values(self.strata.number(table), range(2, len(self.ends) + 1), *wanted)
+        ends = look_up_values(stratum, range(2, len(self.ends) + 1), *wanted)
         return formula("splits.part", position, *ends, name="part", type=INTEGER)
 
     def _is_plausible(self, data: Data, table: Table) -> bool:
@@ -65,8 +79,8 @@ class Parting:
         chance = float(sum(shares[int(each)] for each in data.counts([part], len(shares))[0].values))
         return chance == 1 or chance ** data.distinct([table.row_identity])[0] > _IMPLAUSIBLE
 
-    def _find_ends(self, data: Data, table: Table) -> list[list[Value | None]]:
-        plan, stratum, position = self.plan, self.strata.number(table), self._position(table)
+    def _find_ends(self, data: Data, stratum: Column, position: Column) -> list[list[Value | None]]:
+        plan = self.plan
         data.verify([position])
         sizes = self.strata.sizes(data, stratum)
         wanted = _running(plan.sizes(sizes))

@@ -1,8 +1,8 @@
 """The training data as a step sees it."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from typing import TypeVar
 
@@ -12,11 +12,11 @@ from dbprep.methods import Floats
 from dbprep.methods.power import Grid
 from dbprep.methods.selection import Census, Quantile
 from dbprep.names import Namer
-from dbprep.reading import Reader
+from dbprep.reading import Reader, numbered
 from dbprep.schema import Settings
 from dbprep.scoring import check_values
 from dbprep.sql import views
-from dbprep.sql.columns import Column, Entries, formula, lineage
+from dbprep.sql.columns import Column, Entries, formula, lineage, source_column
 from dbprep.statistics import counts, histograms, moments, quantiles, scatter, terms
 from dbprep.statistics.counts import Counts
 from dbprep.statistics.gram import Gram, stored_gram
@@ -79,6 +79,21 @@ class Data:
     def first(self, column: Column) -> Floats:
         """The finite values among a few rows, which may settle a question without reading the others."""
         return self._scan.first(column)
+
+    @contextmanager
+    def only(self, columns: Sequence[Column]) -> Iterator[tuple["Data", list[Column]]]:
+        """Some costly columns, computed once and stored for the length of the block."""
+        query = self._scan.reader.select(named := numbered(columns), order="any")
+        with self._scan.engine.staged(query) as engine:
+            stored = [source_column(name, column.type, column.kind) for name, column in named.items()]
+            yield Data(Reader(engine, lazy=True), self.settings, None), stored
+
+    def bitmap(self, key: Column, keys: range, is_marked: Column) -> tuple[int, str]:
+        """The number of distinct keys, and those of the marked rows in the engine's own form."""
+        (row,) = self._scan.fetch(
+            "statistics/rows.bitmap", [key, is_marked], first=keys.start, size=len(keys)
+        )
+        return row[0], row[1]
 
     def lines(
         self, stratum: Column, position: Column, wanted: Sequence[Sequence[int]], *, by_points: bool = False

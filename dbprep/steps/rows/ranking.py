@@ -24,9 +24,12 @@ def shared_key_breakers(table: Table) -> list[Column]:
 
 
 def tie_breakers(table: Table, known: Sequence[Column]) -> list[Column]:
-    """The key, then all other values. Only identical rows are left to the order that they came in."""
-    columns = dict.fromkeys([*table.keys, *table.content, *table.labels])
-    return [*(sort_key(column) for column in columns if column not in known), INPUT_ROW, *table.rows.copies]
+    """The key or else all other values. Only identical rows are left to the order that they came in."""
+    if keys := [sort_key(key) for key in table.keys if key not in known]:
+        values = [*keys, *shared_key_breakers(table)]
+    else:
+        values = [sort_key(column) for column in [*table.content, *table.labels] if column not in known]
+    return [*values, INPUT_ROW, *table.rows.copies]
 
 
 @dataclass(frozen=True)
