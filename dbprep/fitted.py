@@ -9,7 +9,7 @@ from dbprep import handoff, storage
 from dbprep.engines import Engine, Layout, Origin, WriteMode, open_source, relation_of, standalone_layout
 from dbprep.errors import FittedFileError, ParameterError, suggest
 from dbprep.fitted_step import FittedStep
-from dbprep.history import History, batch_alone
+from dbprep.history import History, batch_alone, with_history
 from dbprep.inverse import restored_columns
 from dbprep.names import Index
 from dbprep.parameters import Count, Names, as_tuple, checked
@@ -268,7 +268,10 @@ class FittedPipeline:
 
     def _tables(self, layout: Layout, training: bool = False, has_history: bool = False) -> list[Table]:
         """The table before the first step, and after each."""
-        tables = [Table.read(self._schema, layout, training=training)]
+        first = Table.read(self._schema, layout, training=training)
+        if first.target and any(first.target.name in each.columns for each in self._series):
+            first = replace(first, lags_target=True)
+        tables = [with_history(first) if has_history else first]
         for step in self._steps:
             table = step.apply(tables[-1], self._pipeline.settings.max_columns)
             tables.append(batch_alone(table) if has_history and step is self._series[-1] else table)

@@ -1,6 +1,7 @@
 """A batch together with the earlier rows that its time-series steps read."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from dbprep.engines import Engine, Layout
 from dbprep.errors import ColumnError, DataError
@@ -18,9 +19,13 @@ from dbprep.types import BOOLEAN, DOUBLE, UNKNOWN
 _LABEL = Label("batch", "leaves the history out")
 
 
+def with_history(table: Table) -> Table:
+    return replace(table, in_batch=source_column(_marker(table), BOOLEAN, Kind.OTHER))
+
+
 def batch_alone(table: Table) -> Table:
-    marker = source_column(_marker(table), BOOLEAN, Kind.OTHER)
-    return table.with_rows(_LABEL, table.rows.kept(marker))
+    assert table.in_batch
+    return table.with_rows(_LABEL, table.rows.kept(table.in_batch))
 
 
 class History:
@@ -50,6 +55,8 @@ class History:
         )
 
     def standalone(self, batch: Layout, history: Layout, dialect: Dialect) -> Layout:
+        if self._optional in self._needed:
+            batch = replace(batch, sql=render(dialect, "dialect.with_column", batch.sql, self._optional))
         sides = zip([batch, history], self._sides(batch, history), strict=True)
         return Layout(
             render(dialect, "query.union", *(composer.select(each.sql, c, dialect) for each, c in sides))

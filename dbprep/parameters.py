@@ -4,7 +4,7 @@ import dataclasses
 import math
 import reprlib
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from types import MappingProxyType, NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Literal, Self, Union, dataclass_transform, get_args, get_origin
@@ -127,6 +127,14 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError(value)
+    if isinstance(value, timedelta):
+        units = ("days", "hours", "minutes", "seconds", "microseconds")
+        whole = (
+            f"{value // timedelta(**{unit: 1})} {unit}"
+            for unit in units
+            if not value % timedelta(**{unit: 1})
+        )
+        return next(whole, str(value))
     return str(value) if isinstance(value, date | Decimal | str) else value
 
 

@@ -7,16 +7,15 @@ from typing import Any, Literal
 
 from dbprep import recipe, storage
 from dbprep.engines import Engine, open_source
-from dbprep.errors import ColumnError, DataError, ParameterError, in_step, suggest
+from dbprep.errors import ColumnError, ParameterError, in_step, suggest
 from dbprep.fitted import FittedPipeline
 from dbprep.fitted_step import FittedStep
 from dbprep.learning import learning
 from dbprep.names import Namer
 from dbprep.parameters import shown
 from dbprep.schema import MARKERS, Field, KindName, Settings
-from dbprep.sql.columns import lineage
-from dbprep.statistics import Data
-from dbprep.step import Inputs, RowStep, Stateless, Step, step_from_plain
+from dbprep.sequence import refuse_misplaced
+from dbprep.step import RowStep, Step, step_from_plain
 from dbprep.types import Family, Value, sql_type
 
 
@@ -82,7 +81,7 @@ class Pipeline:
                     inputs = step.inputs(table, step.choose(table, grouping), name)
                     each = FittedStep(name, step, [column.name for column in inputs.columns], None)
                     if not each.is_idle:
-                        _refuse_misplaced(step, inputs, data, fitted)
+                        refuse_misplaced(step, inputs, data, fitted)
                         each = replace(each, state=step.fit(data, inputs))
                     fitted.append(each)
                     table = each.apply(table, self._settings.max_columns)
@@ -141,22 +140,6 @@ def load(path: str | PathLike[str]) -> FittedPipeline:
     """Open a fitted pipeline that `save` wrote."""
     with storage.opened(path) as saved:
         return FittedPipeline.restored(Pipeline.from_plain(saved.recipe), saved)
-
-
-def _refuse_misplaced(step: Step[Any], inputs: Inputs, data: Data, earlier: Sequence[FittedStep]) -> None:
-    changing = [each for each in earlier if not each.is_idle and isinstance(each.step, RowStep)]
-    if step.reads_neighbours:
-        read = {c.label.name for c in lineage([*inputs.columns, *inputs.by, *inputs.order]) if c.label}
-        for each in earlier:
-            if each.differs_in_training and (each in changing or each.name in read):
-                problem = f"the step {each.name!r} before it treats training rows differently"
-                remedy = "Move that step after this one" + (
-                    ", or pass it scoring=True." if each in changing else "."
-                )
-                raise ParameterError(f"{problem}, which would change the series", remedy)
-    if changing and not isinstance(step, Stateless) and not data.rows:
-        problem = f"no rows are left to learn from after the step {changing[-1].name!r}"
-        raise DataError(problem, "Let it, and any row step before it, keep more.")
 
 
 def _with_markers(field: Field, values: Collection[Value | None] | None) -> Field:

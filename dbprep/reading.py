@@ -12,6 +12,7 @@ from dbprep.engines import Engine
 from dbprep.names import Namer
 from dbprep.sql import composer
 from dbprep.sql.columns import (
+    INPUT_ROW,
     Column,
     Derivation,
     Formula,
@@ -65,7 +66,8 @@ class Reader(ExitStack):
 
     def follow(self, rows: Rows, columns: Iterable[Column]) -> None:
         """From now on, queries are of these rows, and these columns are wanted too."""
-        self._rows, self._current = rows, [*columns, *filter(None, [rows.identity])]
+        self._rows = replace(rows, shuffle=())  # no statistic depends on it
+        self._current = [*columns, *filter(None, [rows.identity])]
 
     def head(self, rows: int) -> "Reader":
         """Of the first rows alone."""
@@ -150,7 +152,9 @@ class Reader(ExitStack):
             return
         if self._rereads and self._sorts_again(columns):
             outputs, held = self._carried(columns, ())
-            query = self._select(outputs, "any", self._rows.complete.without(self._done))
+            # Identical rows are told apart by their order, and later steps must find it the same.
+            order: Order = "kept" if INPUT_ROW in lineage(outputs.values()) else "any"
+            query = self._select(outputs, order, self._rows.complete.without(self._done))
             self._move_to(self.engine.staged(query), held, ())
         for product in self._products(columns):
             outputs, held = self._carried(columns, product.results)

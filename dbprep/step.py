@@ -117,6 +117,11 @@ class Step(Declaration, ABC, Generic[State]):
         """Whether `outputs` or `rows_left` depends on `inputs.table.training`."""
         return False
 
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether it reads later rows of a series."""
+        return False
+
     @classmethod
     def state_type(cls) -> Any:
         bases = (base for each in cls.__mro__ for base in getattr(each, "__orig_bases__", ()))

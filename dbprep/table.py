@@ -41,6 +41,8 @@ class Table:
     training: bool = False  # whether the rows are those that the pipeline learns from
     made: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the last step's outputs, by input
     rows: Rows = ALL_ROWS
+    lags_target: bool = False  # whether even rows to score have the target
+    in_batch: Column | None = None  # false for the rows of a history
     _shared: dict[Hashable, Any] = field(default_factory=dict)  # by all steps
 
     @classmethod
@@ -101,7 +103,7 @@ class Table:
     @property
     def labels(self) -> list[Column]:
         """The target as the source has it, if the rows are sure to have one."""
-        return [self.source[self.target.name]] if self.target and self.training else []
+        return [self.source[self.target.name]] if self.target and (self.training or self.lags_target) else []
 
     @cached_property
     def row_identity(self) -> Column:

@@ -39,9 +39,10 @@ def test_training_rows_are_rows_of_the_source(step):
 
 @row_steps(lambda step: not reads_target(step))
 def test_with_scoring_it_acts_on_all_rows(step):
-    table = training(step)
+    """Some keys repeat, which the target must not settle in training alone."""
+    table = pa.concat_tables([training(step), sample(200, seed=5, gaps=takes_missing(step))])
     always = dp.Pipeline(changed(step, scoring=True), **ROLES).fit(table)
-    expected = output(fitted(step), table, training=True).drop_columns("y")
+    expected = dp.Pipeline(step, **ROLES).fit_transform(table).to_arrow_table().drop_columns("y")
     assert_same(output(always, table.drop_columns("y")), expected)
 
 

@@ -102,6 +102,20 @@ def test_a_lagged_target_is_needed_in_the_history_alone():
         fitted().transform(last_day, history=sales()[:-1].drop_columns("sold"))
 
 
+def test_exported_sql_takes_a_batch_with_or_without_the_target(con):
+    con.from_arrow(sales()[:-1]).create("earlier")
+    con.from_arrow(sales()[-1:].drop_columns("sold")).create("batch")
+    assert_same(in_order(con.sql(fitted().sql("batch", history="earlier"))), expected()[-1:], 1e-12)
+
+
+@pytest.mark.parametrize("correction", [1, 5, 9])
+def test_a_batch_wins_over_its_duplicates_in_the_history(correction):
+    history = pa.table({"t": [1, 2], "x": [4, 5]})
+    lag = dp.Pipeline(dp.Deduplicate("t", scoring=True), dp.Lag("x", order_by="t")).fit(history)
+    result = lag.transform(pa.table({"t": [2, 3], "x": [correction, 0]}), history=history)
+    assert sorted(result.fetchall()) == [(2, correction, 4), (3, 0, correction)]
+
+
 def test_types_may_differ():
     lag = dp.Pipeline(dp.Diff("x", order_by="t", by="e", keep=False)).fit(
         pa.table({"e": ["7"], "t": [1], "x": [1]})

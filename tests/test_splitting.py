@@ -117,6 +117,19 @@ def test_folds_of_folds_are_all_filled():
     assert sizes / sizes.sum() == pytest.approx([0.2] * 5, abs=0.03)
 
 
+def test_a_small_part_is_not_split_again_into_nothing():
+    train, _ = dp.split(pa.table({"id": range(60)}), key="id")
+    with pytest.raises(dp.DataError, match=r"leave a part empty.*another seed"):
+        dp.split(train, key="id")
+    assert len(dp.split(train, key="id", seed=1)[1])
+
+
+def test_kinds_keep_the_codes_of_a_csv_file_apart(tmp_path):
+    (tmp_path / "t.csv").write_text("code\n" + "250.1\n250.10\n" * 5)
+    _, test = dp.split(tmp_path / "t.csv", stratify="code", kinds={"code": "categorical"})
+    assert sorted(column(test, "code")) == ["250.1", "250.10"]
+
+
 def test_a_key_of_few_values_stays_put_though_a_part_is_empty():
     keys = [key for key in range(20) if key not in PINNED][:5]
     assert ids(pa.table({"id": keys * 1000}), key="id")[1] == []

@@ -1,14 +1,15 @@
 """Dividing a source into a training and a test part, or into folds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from dbprep.engines import Engine, open_source
 from dbprep.learning import learning
 from dbprep.parameters import Name, ProperShare, checked
 from dbprep.reading import Reader
+from dbprep.schema import KindName
 from dbprep.splitting.parts import Parting
-from dbprep.splitting.plan import Plan
+from dbprep.splitting.plan import Split
 from dbprep.sql.columns import Column, formula
 from dbprep.sql.lookups import constant
 from dbprep.sql.rows import ALL_ROWS
@@ -30,6 +31,7 @@ def split(
     key: Names = None,
     seed: int = 0,
     target_kind: TargetKind = None,
+    kinds: Mapping[str, KindName] | None = None,
     con: Any = None,
 ) -> tuple[Any, Any]:
     """`(train, test)`, as lazy DuckDB relations that share no row and together hold all.
@@ -42,8 +44,11 @@ def split(
         key: What identifies a row. With this alone, a row stays in its part when the table grows.
         seed: Another gives other parts.
         target_kind: Whether a numeric `stratify` column holds classes or amounts.
+        kinds: As for a pipeline, such as to keep the codes in a CSV file as they are written.
     """
-    plan = Plan(checked("test", test, ProperShare), None, stratify, group, order_by, key, seed, target_kind)
+    plan = Split(
+        checked("test", test, ProperShare), None, stratify, group, order_by, key, seed, target_kind, kinds
+    )
     engine, table, part = _parted(source, con, plan)
 
     def rows_in(number: int) -> Any:
@@ -63,6 +68,7 @@ def folds(
     key: Names = None,
     seed: int = 0,
     target_kind: TargetKind = None,
+    kinds: Mapping[str, KindName] | None = None,
     name: str = "fold",
     con: Any = None,
 ) -> Any:
@@ -70,12 +76,12 @@ def folds(
 
     The options are those of `split`. With `order_by`, the folds follow each other in time.
     """
-    plan = Plan(None, checked("k", k, FoldCount), stratify, group, order_by, key, seed, target_kind)
+    plan = Split(None, checked("k", k, FoldCount), stratify, group, order_by, key, seed, target_kind, kinds)
     engine, table, part = _parted(source, con, plan, checked("name", name, Name))
     return engine.relation(Reader(engine, lazy=True).select({**table.columns, name: part}))
 
 
-def _parted(source: Any, con: Any, plan: Plan, *new_names: str) -> tuple[Engine, Table, Column]:
+def _parted(source: Any, con: Any, plan: Split, *new_names: str) -> tuple[Engine, Table, Column]:
     engine = open_source(source, con)
     with learning(engine, plan.settings) as (schema, _, table, data):
         table.refuse_taken(new_names, ())

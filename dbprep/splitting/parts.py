@@ -10,7 +10,7 @@ from itertools import accumulate, count
 from dbprep.errors import DataError
 from dbprep.methods.quotas import none_empty
 from dbprep.parameters import as_tuple
-from dbprep.splitting.plan import Plan
+from dbprep.splitting.plan import Split
 from dbprep.splitting.remembered import Remembered, dense_keys, remembered
 from dbprep.splitting.strata import Strata
 from dbprep.sql import draws, views
@@ -23,13 +23,13 @@ from dbprep.statistics import Data, Line
 from dbprep.table import Table
 from dbprep.types import BIGINT, BOOLEAN, DOUBLE, INTEGER, Value
 
-_IMPLAUSIBLE = 1e-9
+_IMPLAUSIBLE, _UNLIKELY = 1e-9, 0.05
 _STANDARD_ERRORS = 6  # within which a cut lies of where the shares put it
 
 
 @dataclass(frozen=True)
 class Parting:
-    plan: Plan
+    plan: Split
     strata: Strata
     ends: Sequence[Sequence[Value | None]] = ()  # per stratum, the last position in each part but the last
     has_copies: bool = False  # whether rows without a key must be numbered to tell them apart
@@ -37,7 +37,7 @@ class Parting:
     remembered: Remembered | None = None
 
     @classmethod
-    def learn(cls, plan: Plan, data: Data, table: Table) -> "Parting":
+    def learn(cls, plan: Split, data: Data, table: Table) -> "Parting":
         parting = cls(plan, Strata.learn(plan, data, table))
         if plan.is_by_key_alone:
             attempts = (replace(parting, attempt=attempt) for attempt in count())
@@ -77,7 +77,13 @@ class Parting:
         if len(set(data.first(part).tolist())) == len(shares):
             return True
         chance = float(sum(shares[int(each)] for each in data.counts([part], len(shares))[0].values))
-        return chance == 1 or chance ** data.distinct([table.row_identity])[0] > _IMPLAUSIBLE
+        if chance == 1:
+            return True
+        chance **= data.distinct([table.row_identity])[0]
+        if _IMPLAUSIBLE < chance < _UNLIKELY:  # drawing anew could move rows as the table grows
+            remedy = "Pass another seed, as you must to split a small part again, or the key as group=."
+            raise DataError("the keys' draws leave a part empty", remedy)
+        return chance > _IMPLAUSIBLE
 
     def _find_ends(self, data: Data, stratum: Column, position: Column) -> list[list[Value | None]]:
         plan = self.plan

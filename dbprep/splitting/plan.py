@@ -1,17 +1,17 @@
 """What the user asked of a split, or of folds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Literal
 
 from dbprep.errors import ParameterError
 from dbprep.methods import quotas
 from dbprep.names import fold
-from dbprep.parameters import Declaration, Names, as_tuple
-from dbprep.schema import Settings
+from dbprep.parameters import Declaration, Name, Names, as_tuple
+from dbprep.schema import KindName, Settings
 
 
-class Plan(Declaration):
+class Split(Declaration):
     test: float | None
     k: int | None
     stratify: Names | None
@@ -20,6 +20,7 @@ class Plan(Declaration):
     key: Names | None
     seed: int
     target_kind: Literal["class", "number"] | None
+    kinds: Mapping[Name, KindName] | None
 
     def validate(self) -> None:
         if self.order_by and (self.stratify or self.group or self.seed):
@@ -32,7 +33,11 @@ class Plan(Declaration):
     def settings(self) -> Settings:
         """Keys and groups are read as they are written."""
         keys = set(map(fold, as_tuple(self.key)))
-        return Settings(key=self.key, carry=[name for name in as_tuple(self.group) if fold(name) not in keys])
+        return Settings(
+            key=self.key,
+            carry=[name for name in as_tuple(self.group) if fold(name) not in keys],
+            kinds=self.kinds,
+        )
 
     @property
     def is_by_key_alone(self) -> bool:

@@ -7,7 +7,8 @@ from fractions import Fraction
 from dbprep.errors import ColumnError
 from dbprep.methods.cuts import equal_frequency
 from dbprep.parameters import as_tuple
-from dbprep.splitting.plan import Plan
+from dbprep.schema import Kind
+from dbprep.splitting.plan import Split
 from dbprep.sql import views
 from dbprep.sql.columns import Column
 from dbprep.sql.lookups import Key, Values, look_up
@@ -24,12 +25,12 @@ _MOST_NUMERIC_CLASSES, _FEWEST_ROWS_PER_CLASS = 1000, 3
 
 @dataclass(frozen=True)
 class Strata:
-    plan: Plan
+    plan: Split
     cuts: dict[str, list[float]]  # of the columns that hold amounts
     keys: Sequence[Key] = ()
 
     @classmethod
-    def learn(cls, plan: Plan, data: Data, table: Table) -> "Strata":
+    def learn(cls, plan: Split, data: Data, table: Table) -> "Strata":
         columns = table.named(as_tuple(plan.stratify))
         for column in columns:
             if not (column.type.is_number if plan.target_kind == "number" else column.type.is_scalar):
@@ -69,8 +70,8 @@ class Strata:
         ]
 
 
-def _holds_amounts(plan: Plan, data: Data, column: Column) -> bool:
-    if plan.target_kind or not column.type.is_number:
+def _holds_amounts(plan: Split, data: Data, column: Column) -> bool:
+    if plan.target_kind or column.kind is not Kind.NUMERIC:
         return plan.target_kind == "number"
     most = max(2, min(_MOST_NUMERIC_CLASSES, data.rows // _FEWEST_ROWS_PER_CLASS))
     if len(set(data.first(column).tolist())) > most:
@@ -78,7 +79,7 @@ def _holds_amounts(plan: Plan, data: Data, column: Column) -> bool:
     return len(data.counts([column], most + 1)[0].values) > most
 
 
-def _cuts(plan: Plan, data: Data, column: Column) -> list[float]:
+def _cuts(plan: Split, data: Data, column: Column) -> list[float]:
     """So few that each bin can give every part a row."""
     bins = max(1, min(_MOST_BINS, int(data.rows * min(plan.shares))))
     (found,) = data.quantiles([column], [Fraction(at + 1, bins) for at in range(bins)])

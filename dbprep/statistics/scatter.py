@@ -113,7 +113,9 @@ def scatter(scan: Scan, columns: Sequence[Column], labels: Labels) -> Scatter:
 
 
 def has_missing(column: str) -> DataError:
-    return DataError("it has missing values", "Put an Impute step before this one.", column=column)
+    return DataError(
+        "it has missing values", "Put an Impute or DropMissing step before this one.", column=column
+    )
 
 
 def only_infinite_rows() -> DataError:

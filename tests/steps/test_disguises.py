@@ -61,6 +61,11 @@ def test_obfuscate_renames_columns_and_values_one_to_one():
     assert apply(fitted, illness=["mumps"], age=[1]) == {"x1": ["v0"], "x2": [1]}
 
 
+def test_the_groups_of_other_steps_are_obfuscated_too():
+    pipeline = dp.Pipeline(dp.Standardize("x", by="firm"), dp.Obfuscate())
+    assert pipeline.fit_transform(pa.table({"firm": ["Acme"], "x": [1]})).fetchall() == [("v1", 0)]
+
+
 def test_aliases_give_away_neither_order_nor_frequency():
     values = [f"c{at:03}" for at in range(200) for _ in range(1 + at // 10)]
     numbers = [int(alias[1:]) for alias in apply(fit(dp.Obfuscate(), c=values), c=sorted(set(values)))["x1"]]

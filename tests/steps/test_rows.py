@@ -172,6 +172,14 @@ def test_a_filter_shields_later_steps_from_the_rows_that_it_drops(con):
         )
 
 
+@pytest.mark.parametrize("first", [dp.Sample(share=0.8), dp.Balance("c", "over")], ids=repr)
+@pytest.mark.parametrize("middle", [dp.Deduplicate(), dp.Slice("x", shares=(0.12, 0.77))], ids=repr)
+def test_a_fit_picks_the_same_among_identical_rows_as_the_output_does(first, middle):
+    table = pa.table({"x": np.arange(200.0) % 20, "c": np.arange(200) % 20 < 7})
+    steps = [first, dp.Shuffle(), dp.Impute("x"), middle, dp.Sample(share=0.5), dp.Standardize("x")]
+    assert dp.Pipeline(*steps).fit_transform(table).df()["x"].mean() == pytest.approx(0, abs=1e-12)
+
+
 def test_no_rows_left_to_learn_from():
     with pytest.raises(dp.DataError, match=r"step 'standardize': no rows are left.*'filter'"):
         dp.Pipeline(dp.Filter("x > 9"), dp.Standardize()).fit(pa.table({"x": [1]}))
@@ -237,6 +245,7 @@ def test_deduplicate_compares_whole_rows_exactly_unless_told_otherwise(con):
 
     assert len(count(dp.Deduplicate())) == 5
     assert len(count(dp.Deduplicate(dp.everything()))) == 3
+    assert count(dp.Deduplicate("x"))[0] == (1, "A", 0, 0)
     assert count(dp.Deduplicate("id"))[:2] == [(2, "a", 0, 0), (1, "A", 0, 0)]
 
 
@@ -269,6 +278,7 @@ def test_scoring_the_fitted_source_needs_its_mode_said():
         (lambda: fit(dp.Balance("x"), x=range(2000)), "more than 1,000 classes"),
         (lambda: dp.Filter(), "needs where or values"),
         (lambda: dp.Filter("random() < 0.5"), "not a row-wise expression"),
+        (lambda: fit(dp.Filter("x = 1"), x=["no"]), "step 'filter'.*'no'"),
         (lambda: fit(dp.Filter("x + 1"), x=[1]), "not true or false"),
         (lambda: fit(dp.Filter(values={"x": [1, "one"]}), x=[1]), "cannot hold 'one'"),
         (lambda: dp.Slice("t"), "one of rows, shares and fold"),

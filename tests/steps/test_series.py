@@ -222,10 +222,18 @@ def test_text_is_a_time_only_where_it_sorts_as_one():
     for times in (
         ["2023-12", "2024-01"],
         ["2023Q4", "2024Q1"],
+        ["2024/01/01", "2024-01-03"],
+        ["2024-01-03T08:00", "2024-01-03 09:00"],
         ["2024-01-09 23:00:00", "2024-01-10 01:00:00"],
     ):
-        assert ordered(dp.Lag("x", order_by="t"), t=times, x=[1, 2])["x_lag1"] == [None, 1]
-    for times in (["9/1/2024", "10/1/2024"], ["9", "10"], ["2024-9-1", "2024-10-1"]):
+        result = ordered(dp.Lag("x", order_by="t"), t=times, x=[1, 2])
+        assert dict(zip(result["x"], result["x_lag1"], strict=True)) == {1: None, 2: 1}
+    for times in (
+        ["9/1/2024", "10/1/2024"],
+        ["9", "10"],
+        ["2024-9-1", "2024-10-1"],
+        ["12302023", "01012024"],
+    ):
         with pytest.raises(dp.DataError, match="would not sort in time order"):
             fit(dp.Lag("x", order_by="t"), t=times, x=[1, 2])
     months = pd.DataFrame({"t": pd.Categorical(["Jan", "Feb"], ["Jan", "Feb"], ordered=True), "x": [1, 2]})
@@ -243,6 +251,12 @@ def test_a_tied_or_missing_time_is_an_error_that_shows_the_key(step, times, show
         fit(step, **bad)
     with pytest.raises(dp.DataError, match=f"'e=b, {shown}"):
         fit(step, e=["a"], t=times[:1], x=[1]).transform(pa.table(bad))
+
+
+def test_an_infinite_date_is_no_time(con):
+    """A day before infinity is infinity, so such a row would be its own lag."""
+    with pytest.raises(dp.DataError, match="t=infinity"):
+        dp.Pipeline(dp.Lag("x", "1 day", order_by="t")).fit("SELECT DATE 'infinity' AS t, 1 AS x", con=con)
 
 
 def test_a_tie_beyond_the_first_rows_stops_every_output(con):
@@ -331,6 +345,57 @@ def test_the_target_is_read_in_the_past_alone():
             fit(step, roles, **columns)
 
 
+def test_a_lag_of_the_target_is_not_read_in_later_rows():
+    table = pa.table({"t": [1, 2, 3], "back": [3, 2, 1], "y": [1.0, 2.0, 6.0]})
+
+    def after_the_lag(*steps):
+        return dp.Pipeline(dp.Lag("y", order_by="t"), *steps, target="y").fit_transform(table)
+
+    assert after_the_lag(dp.Diff("y_lag1", order_by="t")).max("y_lag1_diff1").fetchall() == [(1,)]
+    for step in [
+        dp.Lag(periods=-1, order_by="t"),
+        dp.Diff(periods=[1, -1], order_by="t"),
+        dp.Rolling("scaled", order_by="back"),
+        dp.Lag("back", order_by="scaled"),
+    ]:
+        with pytest.raises(dp.ParameterError, match="would leak a row's own target"):
+            after_the_lag(dp.Standardize("y_lag1"), dp.Rename({"y_lag1": "scaled"}), step)
+
+
+@pytest.mark.parametrize("key", ["t", None])
+def test_the_duplicate_whose_target_is_lagged_does_not_depend_on_row_order(key):
+    table = pa.table({"t": [1, 1, 2], "y": [10.0, 99.0, 5.0]})
+    steps = [dp.Deduplicate("t", scoring=True), dp.Lag("y", order_by="t")]
+    fitted = dp.Pipeline(*steps, target="y", key=key).fit(table)
+    for rows in (table, table[::-1]):
+        assert fitted.transform(rows).order("t").fetchall() == [(1, None), (2, 10)]
+
+
+@pytest.mark.parametrize(
+    "text", ["March", "Jan 2024", "9 Mar 2024", "3/9/2024", "2024-3-9", "9:30", "2024-11-03 01:30:00-04:00"]
+)
+def test_text_that_tells_a_time_out_of_order_is_refused_in_any_order(text):
+    for step in [
+        dp.Lag("x", order_by="t"),
+        dp.Lag("x", order_by=["x", "t"]),
+        dp.Slice("t", rows=(0, 1)),
+        dp.Deduplicate("x", "t"),
+    ]:
+        with pytest.raises(dp.DataError, match="would not sort in time order"):
+            fit(step, t=[text], x=[1])
+    assert ordered(dp.Lag("x", order_by=["n", "t"]), n=[1, 1], t=["Mark", "Ann"], x=[1, 2])["x_lag1"] == [
+        None,
+        2,
+    ]
+
+
+def test_a_timedelta_is_an_interval():
+    assert dp.Lag("x", [timedelta(7), pd.Timedelta("-90min")], order_by="t").periods == (
+        "7 days",
+        "-90 minutes",
+    )
+
+
 def test_a_cross_fitted_column_is_not_lagged():
     """The row before was encoded from other folds, and so perhaps from this row's target."""
     table = pa.table({"t": range(20), "c": ["a", "b"] * 10, "x": range(20), "y": [0, 0, 1, 1] * 5})
@@ -378,7 +443,7 @@ def test_diff_across_equals_numpy():
         (lambda: dp.Lag("x", "1 day'); --", order_by="t"), "not a period"),
         (lambda: dp.Lag("x", "5000 years", order_by="t"), "too long"),
         (lambda: dp.Diff("x", order=2, relative=True, order_by="t"), "needs order=1"),
-        (lambda: dp.Rolling("x", -2, order_by="t"), "cannot hold"),
+        (lambda: dp.Rolling("x", -2, order_by="t"), "above 0"),
         (lambda: dp.Rolling("x", 2, min_count=3, order_by="t"), "cannot hold"),
         (lambda: dp.FillForward("x", -1, order_by="t"), "above 0"),
         (lambda: fit(dp.Lag("x", "1 day", order_by="t"), t=[1], x=[1]), "it has no days"),

@@ -10,7 +10,7 @@ from dbprep.sql.columns import Column, formula
 from dbprep.sql.lookups import Values, look_up_one
 from dbprep.statistics import Data
 from dbprep.step import Inputs, Made, Restored, Row, SelectingStep
-from dbprep.table import Output
+from dbprep.table import Output, Table
 from dbprep.types import VARCHAR, Value, as_text
 
 Aliased = dict[str, list[Value]]  # the values of each column that has aliases, in the order of those
@@ -36,6 +36,9 @@ class Obfuscate(SelectingStep[Aliased]):
 
     def validate(self) -> None:
         self.refuse_unless(self.values, "values=True", "unknown", "seed")
+
+    def choose(self, table: Table, grouping: Sequence[str]) -> list[Column]:
+        return super().choose(table, ())  # an entity's name is what most needs hiding
 
     def fit(self, data: Data, inputs: Inputs) -> Aliased:
         columns = [c for c in inputs.columns if self.values and c.kind in (Kind.CATEGORICAL, Kind.TEXT)]

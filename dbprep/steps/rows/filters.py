@@ -9,6 +9,7 @@ from dbprep.engines import parse_expression
 from dbprep.errors import ColumnError, ParameterError
 from dbprep.parameters import Name
 from dbprep.selectors import Columns, everything
+from dbprep.sql import views
 from dbprep.sql.columns import Column, formula
 from dbprep.sql.lookups import Values, look_up_one
 from dbprep.sql.rows import Rows
@@ -17,7 +18,7 @@ from dbprep.step import Inputs, Row, RowStep, Stateless, columns_or
 from dbprep.steps.user_sql import column_named, computed, type_of
 from dbprep.steps.values import as_category, misfit
 from dbprep.table import Table
-from dbprep.types import BOOLEAN, Value
+from dbprep.types import BOOLEAN, DOUBLE, Value
 
 
 class Filter(Stateless, RowStep[None]):
@@ -51,10 +52,17 @@ class Filter(Stateless, RowStep[None]):
         )
 
     def fit(self, data: Data, inputs: Inputs) -> None:
-        if self.where and (type := type_of(data, self._expression(self.where, inputs.table))) != BOOLEAN:
+        if not self.where:
+            return
+        condition = self._expression(self.where, inputs.table)
+        if (type := type_of(data, condition)) != BOOLEAN:
             raise ParameterError(
                 f"{self.where!r} gives {type}, not true or false", "Compare it with something."
             )
+        if not (inputs.table.rows.changes or inputs.table.rows.is_series):  # so it costs next to nothing
+            data.first(
+                views.cast(condition, DOUBLE)
+            )  # a comparison of text with a number fails only when run
 
     def changed(self, state: None, inputs: Inputs) -> Rows:
         table = inputs.table

@@ -11,7 +11,7 @@ from dbprep.parameters import Names, Probability, as_tuple
 from dbprep.selectors import Columns, as_selector
 from dbprep.sql.columns import Column, formula
 from dbprep.sql.rows import Rows
-from dbprep.sql.timeline import refuse_declared_order
+from dbprep.sql.timeline import order_key, refuse_declared_order
 from dbprep.sql.windows import Window, sort_key
 from dbprep.step import Inputs, Row, RowStep, Stateless
 from dbprep.steps.cross_fitting import FoldCount
@@ -70,7 +70,7 @@ class Slice(Stateless, RowStep[None]):
     def changed(self, state: None, inputs: Inputs) -> Rows:
         rows = inputs.table.rows
         if inputs.order:
-            window = _ordered(inputs, inputs.by)
+            window = _ordered(inputs, inputs.by, trusts_key=True)
             macro = "in_rows" if self.rows else "in_shares" if self.shares else "in_block"
             ends = self.rows or self.shares or (self.fold, self.folds)
             condition = formula(f"steps/rows.{macro}", window.place(), window.size(), type=BOOLEAN, ends=ends)
@@ -121,10 +121,13 @@ class Deduplicate(Stateless, RowStep[None]):
         return [c for c in table.output(with_target=not self.scoring).values() if c not in order]
 
     def changed(self, state: None, inputs: Inputs) -> Rows:
-        window = _ordered(inputs, inputs.columns, is_reversed=self.take == "last")
+        window = _ordered(inputs, inputs.columns, trusts_key=False, is_reversed=self.take == "last")
         return inputs.table.rows.kept(formula("steps/rows.is_first", window.place(), type=BOOLEAN))
 
 
-def _ordered(inputs: Inputs, by: Sequence[Column], *, is_reversed: bool = False) -> Window:
-    order = [*map(sort_key, inputs.order), *tie_breakers(inputs.table, [*by, *inputs.order])]
+def _ordered(inputs: Inputs, by: Sequence[Column], *, trusts_key: bool, is_reversed: bool = False) -> Window:
+    order = [
+        *map(order_key, inputs.order),
+        *tie_breakers(inputs.table, [*by, *inputs.order], trusts_key=trusts_key),
+    ]
     return Window(inputs.table.rows, list(map(sort_key, by)), order, len(inputs.order) if is_reversed else 0)

@@ -10,7 +10,7 @@ from dbprep.sql.rows import Rows
 from dbprep.sql.windows import Frame, Window, sort_key
 from dbprep.step import Inputs
 from dbprep.table import Table
-from dbprep.types import BIGINT
+from dbprep.types import BIGINT, BOOLEAN
 
 
 def drawn_from(table: Table) -> Rows:
@@ -20,15 +20,18 @@ def drawn_from(table: Table) -> Rows:
 
 def shared_key_breakers(table: Table) -> list[Column]:
     """Rows with the same key draw alike, so something else must order them."""
-    return [draws.fingerprint([*table.content, *table.labels])] if table.keys else []
+    return [draws.fingerprint(table.content), *map(sort_key, table.labels)] if table.keys else []
 
 
-def tie_breakers(table: Table, known: Sequence[Column]) -> list[Column]:
-    """The key or else all other values. Only identical rows are left to the order that they came in."""
-    if keys := [sort_key(key) for key in table.keys if key not in known]:
-        values = [*keys, *shared_key_breakers(table)]
+def tie_breakers(table: Table, known: Sequence[Column], *, trusts_key: bool) -> list[Column]:
+    """The key, then all other values. Only identical rows are left to the order that they came in."""
+    if trusts_key and table.keys:  # a wide sort is slow
+        values = [*map(sort_key, table.keys), *shared_key_breakers(table)]
     else:
-        values = [sort_key(column) for column in [*table.content, *table.labels] if column not in known]
+        columns = dict.fromkeys([*table.keys, *table.content, *table.labels])
+        values = [sort_key(column) for column in columns if column not in known]
+    if table.in_batch:  # a batch corrects its history
+        values.insert(0, formula("rows.is_not_true", table.in_batch, type=BOOLEAN))
     return [*values, INPUT_ROW, *table.rows.copies]
 
 

@@ -47,6 +47,10 @@ class Diff(SeriesStep):
         periods_of(self.periods)
         self.refuse_unless(self.order == 1, "order=1", "relative")
 
+    @property
+    def looks_ahead(self) -> bool:
+        return any(period.length < 0 for period in periods_of(self.periods))
+
     def outputs(self, state: None, inputs: Inputs) -> Iterator[Output]:
         series, periods = Series.of(inputs), periods_of(self.periods)
         options = [self.order > 1 and f"order{self.order}", self.relative and "relative"]

@@ -47,7 +47,9 @@ class Rolling(SeriesStep):
             raise ParameterError("Rolling: statistic must list at least one, and each once")
         self.refuse_unless(statistics != ("count",), 'a statistic other than "count"', "min_count")
         for period in filter(None, self._periods):
-            if period.length < (self.min_count if period.unit == "row" else 1):
+            if period.length < 0:
+                raise ParameterError("Rolling: a window looks back, so it must be above 0")
+            if period.unit == "row" and period.length < self.min_count:
                 raise ParameterError(
                     f"Rolling: a window of {period.length} cannot hold {self.min_count} or more values"
                 )

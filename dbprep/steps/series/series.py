@@ -95,6 +95,7 @@ class Series:
             *before,
             type=BOOLEAN,
             texts=[c.type == VARCHAR for c in before],
+            may_be_infinite=self.time.type.is_temporal,
         )
         keys = [*window.by, *window.order]
         shown = formula(
@@ -127,6 +128,8 @@ class Series:
         type = self.time.type
         if not (type.is_number if period.unit == "unit" else type.is_temporal):
             remedy = 'Give dates an interval such as "7 days", and whole numbers one such as "7 units".'
+            if type == VARCHAR:
+                remedy = 'Declare it "temporal" in the pipeline\'s kinds=.'
             raise ColumnError(f"it is {type}, so it has no {period.unit}s", remedy, column=self._name)
         if type != DATE or period.unit not in MICROSECONDS:
             return period
@@ -159,7 +162,7 @@ class SeriesStep(Stateless, Transform[None]):
             table.refuse_roles(columns)
         if (target := table.target) and target in columns and not self.reads_only_the_past:
             problem = "it is the target, whose present or future values would leak into the features"
-            raise ColumnError(problem, "Take a Lag of it first, and use that.", column=target.name)
+            raise ColumnError(problem, "Use only its past, as Lag and Rolling give it.", column=target.name)
         return columns
 
     def rows_left(self, state: None, inputs: Inputs) -> Rows:

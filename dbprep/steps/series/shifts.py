@@ -32,8 +32,12 @@ class Lag(SeriesStep):
         periods_of(self.periods)
 
     @property
+    def looks_ahead(self) -> bool:
+        return any(period.length < 0 for period in periods_of(self.periods))
+
+    @property
     def reads_only_the_past(self) -> bool:
-        return all(period.length > 0 for period in periods_of(self.periods))
+        return not self.looks_ahead
 
     def outputs(self, state: None, inputs: Inputs) -> Iterator[Output]:
         series, periods = Series.of(inputs), periods_of(self.periods)
