@@ -6,6 +6,7 @@ from functools import cached_property
 
 from dbprep.sql import draws
 from dbprep.sql.columns import INPUT_ROW, Column, formula
+from dbprep.sql.lookups import constant
 from dbprep.sql.rows import Rows
 from dbprep.sql.windows import Frame, Window, sort_key
 from dbprep.step import Inputs
@@ -58,7 +59,7 @@ class Ranking:
     def before(self) -> Column:
         """The rows of all earlier strata."""
         if not self.window.by:
-            return formula("columns.constant", name="before", type=BIGINT, value=0, of=BIGINT)
+            return constant("before", 0, BIGINT)
         return formula("columns.from_zero", self._across.call("rank", name="before"), type=BIGINT)
 
     @cached_property

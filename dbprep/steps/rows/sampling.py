@@ -12,6 +12,7 @@ from dbprep.schema import Kind
 from dbprep.sql import views
 from dbprep.sql.columns import Check, Column, formula
 from dbprep.sql.draws import encoded
+from dbprep.sql.lookups import constant
 from dbprep.sql.rows import Rows
 from dbprep.sql.windows import Frame
 from dbprep.step import Inputs, Row, RowStep, Stateless
@@ -74,6 +75,8 @@ class Sample(Stateless, RowStep[None]):
         quota = self._among(ranking, ranking.size)
         if ranking.window.by:
             quota = formula("rows.difference", quota, self._among(ranking), type=BIGINT)
+        elif self.size:
+            quota = constant("quota", self.size, BIGINT)
         is_kept = formula("rows.at_most", ranking.place, quota, type=BOOLEAN)
         if weight:
             is_kept = formula("rows.all_of", is_kept, formula("rows.is_present", draw), type=BOOLEAN)

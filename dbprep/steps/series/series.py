@@ -10,6 +10,7 @@ from dbprep.parameters import Names
 from dbprep.selectors import as_selector
 from dbprep.sql import views
 from dbprep.sql.columns import Check, Column, formula, is_bound_to_rows, lineage
+from dbprep.sql.lookups import constant
 from dbprep.sql.rows import Rows
 from dbprep.sql.timeline import countable, refuse_declared_order, time_keys
 from dbprep.sql.windows import Frame, Window, sort_key
@@ -108,9 +109,7 @@ class Series:
         check = Check(
             passes, shown, self._name, "a time is missing, or shared by two rows, at", remedy, is_costly=True
         )
-        guard = views.guarded(
-            formula("columns.constant", name="checked", type=BOOLEAN, value=True, of=BOOLEAN), check
-        )
+        guard = views.guarded(constant("checked", True, BOOLEAN), check)
         if window.rows.changes or any(map(is_bound_to_rows, lineage(keys))):
             guard.check = None  # the first rows alone would not tell
         return guard
