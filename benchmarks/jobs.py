@@ -249,4 +249,72 @@ LARGE += [
     ),
 ]
 
-JOBS = MAIN + STEPS + TEXT + MATRICES + SERIES + SPLITS + ROWS + SHAPES + OTHERS + WIDE + LARGE
+_LEARN = Table(2_000_000, 20, missing=0, target=True)
+_AMOUNTS, _BLOBS = replace(_LEARN, classes=0), Table(2_000_000, 20, shape="clusters", missing=0)
+_CATEGORIES = Table(2_000_000, 0, 20, missing=0, target=True)
+_SOME = replace(_LEARN, rows=200_000)
+_ROUGH = {"tolerance": 2e-3}  # the peer stops sooner, or searches at random
+LEARNERS = [
+    replace(job, suite="learners")
+    for job in [
+        Job("bayes", _LEARN, {"sklearn": 2}, is_headline=True, memory_limit="100MB"),
+        Job("bayes", replace(_LEARN, classes=10), {"sklearn": 2}),
+        Job("bayes_categories", _CATEGORIES, {"sklearn": 2}),
+        Job("bayes_text", Texts(200_000, "natural"), {"sklearn": 2}),
+        Job("tree", _LEARN, {"sklearn": 2}, memory_limit="100MB", tolerance=1e-4),
+        Job("tree", _AMOUNTS, {"sklearn": 2}, tolerance=1e-4),
+        Job("tree", replace(_LEARN, shape="tied integers"), {"sklearn": 2}, **_ROUGH),
+        Job("tree", replace(_SOME, classes=10), {"sklearn": 2}, tolerance=1e-4),
+        Job("c45", _LEARN, {"sklearn": 2}, unchecked=("sklearn",)),
+        Job(
+            "c45",
+            replace(_SOME, numbers=16, categories=4, missing=0.05),
+            {"sklearn": 2},
+            unchecked=("sklearn",),
+        ),
+        Job("linear", _AMOUNTS, {"sklearn": 1}, is_headline=True, memory_limit="100MB"),
+        Job("logistic", _LEARN, {"sklearn": 1, "lbfgs": 1}, is_headline=True, memory_limit="100MB", **_ROUGH),
+        Job("logistic", replace(_LEARN, classes=5), {"sklearn": 1, "lbfgs": 1}, **_ROUGH),
+        Job(
+            "k_means", _BLOBS, {"sklearn": 1}, is_headline=True, memory_limit="100MB", unchecked=("sklearn",)
+        ),
+        Job("k_means", replace(_BLOBS, shape="factors"), {"sklearn": 1}, unchecked=("sklearn",)),
+        Job("baseline", _LEARN, {"sklearn": None}),
+        Job("one_r", _SOME, {"weka": None}, unchecked=("weka",)),
+        Job("absolute", replace(_AMOUNTS, rows=10_000), {"sklearn": None}, tolerance=1e-3),
+        *(
+            Job(name, replace(_AMOUNTS, rows=200_000), {"ransac": None}, unchecked=("ransac",))
+            for name in ("trimmed", "median")
+        ),
+        *(Job(f"predict_{name}", _LEARN, {"sklearn": None}, **_ROUGH) for name in ("bayes", "logistic")),
+        *(
+            Job(f"predict_{name}", _SOME, {"sklearn": None}, unchecked=("sklearn",))
+            for name in ("tree", "knn", "folds")
+        ),
+        Job("cluster", _BLOBS, {"sklearn": None}, unchecked=("sklearn",)),
+        Job(
+            "impute_model",
+            replace(_SOME, numbers=10, missing=0.05),
+            {"sklearn": None},
+            unchecked=("sklearn",),
+        ),
+        Job("misclassified", _SOME, {"sklearn": None}, unchecked=("sklearn",)),
+        *(Job(name, _LEARN, {"sklearn": None}, **_ROUGH) for name in ("validate", "compare")),
+        Job("validate_estimator", _SOME, {"sklearn": None}, **_ROUGH),
+        *(
+            Job(name, replace(_LEARN, rows=1000), {"sklearn": None}, runs=21, unchecked=("sklearn",))
+            for name in ("bayes", "tree", "logistic", "validate")
+        ),
+    ]
+]
+LARGE += [
+    Job(name, replace(table, rows=20_000_000), {}, "large", "1GB", runs=1)
+    for table, names in [
+        (_LEARN, ["bayes", "tree", "logistic", "validate"]),
+        (_AMOUNTS, ["linear"]),
+        (_BLOBS, ["k_means"]),
+    ]
+    for name in names
+]
+
+JOBS = MAIN + LEARNERS + STEPS + TEXT + MATRICES + SERIES + SPLITS + ROWS + SHAPES + OTHERS + WIDE + LARGE

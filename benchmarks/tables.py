@@ -37,12 +37,14 @@ class Table(_Stored):
     missing: float = 0.05
     values: int | None = None  # per categorical column; by default 4, 8, 10 and 12 in turn
     target: bool = False  # adds the key id, and the classes y, which all columns say something about
-    classes: int = 2
+    classes: int = 2  # with 0, y is a number
 
     def __str__(self):
         shape = "" if self.shape == "mixed" else f", {self.shape}"
         shape += f", {self.values:,} values" if self.values else ""
-        shape += f", {self.classes} classes" if self.classes > 2 else ""
+        shape += (
+            f", {self.classes} classes" if self.classes > 2 else "" if self.classes else ", numeric target"
+        )
         return f"{self.rows:,} × {self.numbers + self.categories:,}{shape}"
 
     def _batch(self, start, rows):
@@ -61,11 +63,11 @@ class Table(_Stored):
             columns[f"c{i}"] = pa.array([f"category_{j:02}" for j in range(count)]).take(codes)
         if self.target:
             signal = shared + np.sin(codes.fill_null(0)) if self.categories else shared
-            cuts = [0.5] if self.classes == 2 else np.linspace(-2, 2, self.classes - 1)
-            columns |= {
-                "id": start + np.arange(rows),
-                "y": np.digitize(signal + rng.normal(size=rows), cuts).astype(np.int8),
-            }
+            y = signal + rng.normal(size=rows)
+            if self.classes:
+                cuts = [0.5] if self.classes == 2 else np.linspace(-2, 2, self.classes - 1)
+                y = np.digitize(y, cuts).astype(np.int8)
+            columns |= {"id": start + np.arange(rows), "y": y}
         return pa.table(columns)
 
 
@@ -140,6 +142,10 @@ _SHAPES = {
     "NaN": _mixed,  # missing values are NaN instead of NULL
     "factors": lambda rng, i, shared, start: (
         rng.normal(size=len(shared)) + sum(np.roll(shared, lag) * rng.normal() / lag for lag in range(1, 31))
+    ),
+    "clusters": lambda rng, i, shared, start: (
+        rng.normal(size=len(shared))
+        + np.random.default_rng(i).normal(size=8)[np.digitize(shared, np.linspace(-1.5, 1.5, 7))]
     ),
     "skewed": lambda rng, i, shared, start: rng.lognormal(0, 3, len(shared)),
     "sorted": lambda rng, i, shared, start: (

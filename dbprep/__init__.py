@@ -1,5 +1,6 @@
 """Data-mining preprocessing inside the database: fit on a table, get plain SQL back."""
 
+from dbprep import learners, metrics
 from dbprep.errors import (
     ColumnError,
     DataError,
@@ -10,7 +11,12 @@ from dbprep.errors import (
     ParameterError,
     SourceError,
 )
+from dbprep.evaluation import compare, cross_validate
 from dbprep.fitted import FittedPipeline
+from dbprep.learners.steps.cluster import Cluster
+from dbprep.learners.steps.impute import ImputeModel
+from dbprep.learners.steps.misclassified import DropMisclassified
+from dbprep.learners.steps.predict import Predict
 from dbprep.pipeline import Pipeline, load
 from dbprep.selectors import (
     Selector,
@@ -77,6 +83,7 @@ __all__ = [
     "Balance",
     "Cast",
     "Clip",
+    "Cluster",
     "ColumnError",
     "CountEncode",
     "Cross",
@@ -90,6 +97,7 @@ __all__ = [
     "DiffAcross",
     "Discretize",
     "Drop",
+    "DropMisclassified",
     "DropMissing",
     "DropOutliers",
     "DropUseless",
@@ -101,6 +109,7 @@ __all__ = [
     "GroupValues",
     "HashEncode",
     "Impute",
+    "ImputeModel",
     "Indicator",
     "Keep",
     "Lag",
@@ -115,6 +124,7 @@ __all__ = [
     "Pipeline",
     "Polynomial",
     "PowerTransform",
+    "Predict",
     "QuantileScale",
     "RandomProjection",
     "Recode",
@@ -135,10 +145,14 @@ __all__ = [
     "ToSparse",
     "Whiten",
     "categorical",
+    "compare",
+    "cross_validate",
     "everything",
     "folds",
+    "learners",
     "load",
     "matches",
+    "metrics",
     "numeric",
     "positions",
     "sparse",

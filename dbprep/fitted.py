@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _ANY_SOURCE = Layout("")
 
 
-class _Run(NamedTuple):
+class Run(NamedTuple):
     """An opened source, and its table after the last step."""
 
     engine: Engine
@@ -195,6 +195,12 @@ class FittedPipeline:
         table = self._table(engine.layout, True)
         return Reader(engine, rows=table.rows, lazy=True).select(table.output(with_target=True))
 
+    def scoring_run(self, engine: Engine, history: Engine) -> Run:
+        """Opened rows to score, with their target. Time-series steps see the history too."""
+        if self._series:
+            engine = self._history(False, True).opened(engine, history)
+        return Run(engine, self._table(engine.layout, False, has_history=bool(self._series)), True)
+
     def inverse(self, source: Any, *, con: Any = None, skip: str | Sequence[str] = ()) -> Any:
         """The input columns behind a source that holds output columns, as a lazy DuckDB relation.
 
@@ -254,6 +260,16 @@ class FittedPipeline:
         lines += [f"  {each.name}: {each.step!r} on {_listed(each.columns)}" for each in self._steps]
         return "\n".join([*lines, f"  output: {_listed(self.columns)}"])
 
+    def __str__(self) -> str:
+        """With the trees and rules that steps have learned."""
+        pairs = zip(self._steps, self._tables(_ANY_SOURCE), strict=False)
+        texts = (
+            "\n".join(each.step.described(each.state, each.inputs(table)))
+            for each, table in pairs
+            if not each.is_idle
+        )
+        return "\n\n".join([repr(self), *filter(None, texts)])
+
     def _saved(self) -> storage.Saved:
         steps = [storage.SavedStep(each.name, each.columns, each.state) for each in self._steps]
         return storage.Saved(
@@ -290,7 +306,7 @@ class FittedPipeline:
 
     def _open(
         self, source: Any, con: Any, training: bool | None, include_target: bool | None, history: Any
-    ) -> _Run:
+    ) -> Run:
         """An `include_target` of None includes it if the source has it."""
         engine = open_source(source, con)
         if include_target is None:
@@ -298,7 +314,7 @@ class FittedPipeline:
         is_training, with_target = self._mode(engine.origin, training, include_target)
         if history is not None:
             engine = self._history(is_training, with_target).opened(engine, engine.beside(history, con))
-        return _Run(
+        return Run(
             engine, self._table(engine.layout, is_training, has_history=history is not None), with_target
         )
 
@@ -324,7 +340,7 @@ class FittedPipeline:
         return History(self._schema, self._table(_ANY_SOURCE, training, has_history=True), with_target)
 
 
-def _hand_off(run: _Run, keys: bool) -> handoff.HandOff:
+def _hand_off(run: Run, keys: bool) -> handoff.HandOff:
     table = run.table
     if checked("keys", keys, bool) and not table.keys:
         raise ParameterError("keys=True needs a key", "Name one with the pipeline's key=.")

@@ -2,16 +2,30 @@
 
 import dataclasses
 import math
+import re
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from types import MappingProxyType, NoneType, UnionType
-from typing import Annotated, Any, ClassVar, Literal, Self, Union, dataclass_transform, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    Self,
+    TypeVar,
+    Union,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
 
 import msgspec
 
 from dbprep.errors import ParameterError, suggest
+
+T = TypeVar("T")
 
 Count = Annotated[int, msgspec.Meta(ge=1, description="a whole number of at least 1")]
 Share = Annotated[float, msgspec.Meta(gt=0, le=1, description="a share above 0 and at most 1")]
@@ -19,6 +33,7 @@ ProperShare = Annotated[float, msgspec.Meta(gt=0, lt=1, description="a share abo
 Name = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]+\Z", description="a name")]
 Names = Name | Sequence[Name]
 Positive = Annotated[float, msgspec.Meta(gt=0, description="a number above 0")]
+Amount = Annotated[float, msgspec.Meta(ge=0, le=1e15, description="a number of at least 0")]
 Probability = Annotated[float, msgspec.Meta(ge=0, le=1, description="a share from 0 to 1")]
 
 _WORDS = {
@@ -42,6 +57,7 @@ class Declaration:
 
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
     _fields: ClassVar[dict[str, dataclasses.Field[Any]]]  # in the signature's order
+    has_recipe: ClassVar[bool] = True  # whether its plain form holds all of it
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -84,15 +100,17 @@ class Declaration:
 
     def to_plain(self, *, defaults: bool = False) -> dict[str, Any]:
         """The parameters as YAML and JSON hold them."""
-        return {name: plain(getattr(self, name)) for name in (self._fields if defaults else self.options())}
+        names = self._fields if defaults else self.options()
+        return {name: plain(getattr(self, name), defaults) for name in names}
+
+    def nested(self) -> Iterator["Declaration"]:
+        """The declarations among its parameters, such as a step's learners."""
+        return (part for value in self.options().values() for part in _declarations(value))
 
     def arguments(self) -> list[str]:
         """The parameters as Python source."""
-        fields = self._fields
         return [
-            repr(value if hasattr(value, "to_plain") else plain(value))
-            if fields[name].metadata.get("leads")
-            else f"{name}={plain(value)!r}"
+            ("" if self._fields[name].metadata.get("leads") else f"{name}=") + _source(value)
             for name, value in self.options().items()
         ]
 
@@ -106,15 +124,49 @@ class Declaration:
         return hash((type(self), *self.options()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (type(self), self.to_plain())
+        options = {
+            name: each if _declarations(each) else plain(each) for name, each in self.options().items()
+        }
+        return _rebuild, (type(self), options)
+
+
+def _source(value: Any) -> str:
+    return repr(value if hasattr(value, "to_plain") else _declarations(value) or plain(value))
+
+
+def _declarations(value: Any) -> list[Declaration]:
+    return [
+        each for each in (value if isinstance(value, tuple) else [value]) if isinstance(each, Declaration)
+    ]
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z\d])(?=[A-Z])", "_", name).lower()
+
+
+def from_plain(form: Any, types: Mapping[str, type[T]], noun: str, example: str) -> T:
+    """A declaration from its form in a recipe: `{type: {option: value}}`, or the type alone."""
+    if isinstance(form, str):
+        form = {form: None}
+    if not isinstance(form, Mapping) or len(form) != 1:
+        raise ParameterError(f"{shown(form)} is not a {noun}", f"Write it as {example}.")
+    ((type_name, options),) = form.items()
+    if type_name not in types:
+        raise ParameterError(f"there is no {noun} {type_name!r}", suggest(type_name, types))
+    if not isinstance(options, Mapping | None):
+        problem = f"the options of {type_name} must be a mapping; got {shown(options)}"
+        raise ParameterError(problem, f"Write it as {example}.")
+    return types[type_name](**{str(option): value for option, value in (options or {}).items()})
 
 
 def _rebuild(cls: type[Declaration], options: dict[str, Any]) -> Declaration:
     return cls(**options)
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, defaults: bool = False) -> Any:
     """A value made of dicts, lists, text, numbers, booleans and None alone."""
+    if isinstance(value, Declaration):
+        return {snake_case(type(value).__name__): value.to_plain(defaults=defaults)}
     if hasattr(value, "to_plain"):
         return value.to_plain()
     if hasattr(value, "tolist"):  # NumPy and pandas
@@ -124,7 +176,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(plain, value), key=repr)
     if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
+        return [plain(item, defaults) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError(value)
     if isinstance(value, timedelta):

@@ -1,6 +1,7 @@
 """A pipeline before it is fitted."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal
@@ -15,7 +16,9 @@ from dbprep.names import Namer
 from dbprep.parameters import shown
 from dbprep.schema import MARKERS, Field, KindName, Settings
 from dbprep.sequence import refuse_misplaced
+from dbprep.statistics import Data
 from dbprep.step import RowStep, Step, step_from_plain
+from dbprep.table import Table
 from dbprep.types import Family, Value, sql_type
 
 
@@ -72,6 +75,12 @@ class Pipeline:
 
     def fit_opened(self, engine: Engine) -> FittedPipeline:
         """`fit`, for a caller that has opened the source already."""
+        with self.fitting(engine) as (fitted, _, _):
+            return fitted
+
+    @contextmanager
+    def fitting(self, engine: Engine) -> Iterator[tuple[FittedPipeline, Table, Data]]:
+        """The same, with the training output left open to learn from."""
         with learning(engine, self._settings) as (schema, layout, table, whole):
             steps, data = self._steps.values(), whole
             grouping = [name for step in steps for name in (*step.group_names, *step.order_names)]
@@ -86,17 +95,16 @@ class Pipeline:
                     fitted.append(each)
                     table = each.apply(table, self._settings.max_columns)
                     data = data.following(table, is_row_step=isinstance(step, RowStep))
-        if not table.output(with_target=False):
-            raise ColumnError(
-                "the output would have no columns",
-                "The source has no features, or the steps leave none of them.",
-            )
-        fields = [
-            _with_markers(field, whole.known_values(table.source[field.name])) for field in schema.fields
-        ]
-        return FittedPipeline(
-            self, replace(schema, fields=fields), fitted, engine.origin, built=(layout, table)
-        )
+            if not table.output(with_target=False):
+                raise ColumnError(
+                    "the output would have no columns",
+                    "The source has no features, or the steps leave none of them.",
+                )
+            fields = [
+                _with_markers(field, whole.known_values(table.source[field.name])) for field in schema.fields
+            ]
+            schema = replace(schema, fields=fields)
+            yield FittedPipeline(self, schema, fitted, engine.origin, built=(layout, table)), table, data
 
     @classmethod
     def from_yaml(cls, source: str | PathLike[str]) -> "Pipeline":
@@ -105,6 +113,10 @@ class Pipeline:
 
     def to_yaml(self, path: str | PathLike[str] | None = None) -> str:
         """The recipe as YAML, which is also written to `path` if there is one."""
+        for name, step in self._steps.items():
+            if not all(part.has_recipe for part in step.nested()):
+                remedy = "Use one of dp.learners, or keep this pipeline in Python."
+                raise ParameterError("a recipe cannot hold a scikit-learn estimator", remedy, step=name)
         return recipe.write(self.to_plain(), path)
 
     @classmethod

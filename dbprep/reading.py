@@ -76,6 +76,13 @@ class Reader(ExitStack):
         reader._held = self._held
         return reader
 
+    def where(self, condition: Column, columns: Sequence[Column]) -> "Reader":
+        """Of the rows that meet a condition, for reading these columns any number of times."""
+        self._store_costly([condition, *columns])
+        reader = Reader(self.engine, rows=replace(self._rows, guards=()).kept(condition), lazy=True)
+        reader._held, reader._done = self._held, set(self._done)
+        return reader
+
     def stretches(self, columns: Sequence[Column]) -> dict[Column, int]:
         """For these columns and all that a query of them computes, how many changes of rows come first."""
         rows = self.rows

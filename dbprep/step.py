@@ -1,15 +1,14 @@
 """The contract between a step and the pipeline."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import field
 from functools import reduce
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
 
-from dbprep.errors import ColumnError, DataError, ParameterError, suggest
+from dbprep.errors import ColumnError, DataError, ParameterError
 from dbprep.names import Index
-from dbprep.parameters import Declaration, Name, as_tuple, shown
+from dbprep.parameters import Declaration, Name, as_tuple, from_plain, snake_case
 from dbprep.schema import Kind
 from dbprep.selectors import Columns, Selector, as_selector, everything
 from dbprep.sql.columns import Column
@@ -75,7 +74,7 @@ class Step(Declaration, ABC, Generic[State]):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        cls.type_name = re.sub(r"(?<=[a-z\d])(?=[A-Z])", "_", cls.__name__).lower()
+        cls.type_name = snake_case(cls.__name__)
         if not hasattr(cls, "summary"):  # a base of other steps
             return
         if STEP_TYPES.get(cls.type_name, cls).__module__ != cls.__module__:
@@ -97,6 +96,10 @@ class Step(Declaration, ABC, Generic[State]):
     @abstractmethod
     def learned(self, state: State, inputs: Inputs) -> Iterable[Row]:
         """The state as the rows of a table for people."""
+
+    def described(self, state: State, inputs: Inputs) -> Iterable[str]:
+        """Lines that printing a fitted pipeline shows, if the state reads better as text than as a table."""
+        return ()
 
     def replaced(self, state: State, inputs: Inputs) -> Sequence[Column]:
         """The columns that leave the table."""
@@ -220,19 +223,8 @@ class Stateless(Step[None]):
 
 
 def step_from_plain(form: Any) -> Step[Any]:
-    """A step from its form in a recipe: `{type: {option: value}}`, or the type alone."""
-    if isinstance(form, str):
-        form = {form: None}
-    if not isinstance(form, Mapping) or len(form) != 1:
-        remedy = "Write it as `- standardize: {columns: [age]}`, with its options indented under its name."
-        raise ParameterError(f"{shown(form)} is not a step", remedy)
-    ((type_name, options),) = form.items()
-    if type_name not in STEP_TYPES:
-        raise ParameterError(f"there is no step {type_name!r}", suggest(type_name, STEP_TYPES))
-    if not isinstance(options, Mapping | None):
-        problem = f"the options of {type_name} must be a mapping; got {shown(options)}"
-        raise ParameterError(problem, "Write them as {columns: [age]}.")
-    return STEP_TYPES[type_name](**{str(option): value for option, value in (options or {}).items()})
+    example = "`- standardize: {columns: [age]}`, with its options indented under its name"
+    return from_plain(form, STEP_TYPES, "step", example)
 
 
 def same_length(*parts: Sized) -> None:

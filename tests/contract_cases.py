@@ -8,11 +8,22 @@ import numpy as np
 import pyarrow as pa
 
 import dbprep as dp
+from dbprep import learners
 from dbprep.step import STEP_TYPES, RowStep
 from dbprep.steps.series.periods import TimeUnit
 
 # The options without which a step has nothing to do.
+SMALL_TREE = learners.DecisionTree(max_depth=2)
+DENSE = dp.everything() - dp.sparse() - dp.matches("^many")
 NEEDED = {
+    dp.Predict: {"learner": learners.NaiveBayes(), "columns": dp.everything() - dp.sparse(), "folds": 2},
+    dp.ImputeModel: {
+        "columns": ["normal", "few"],
+        "learner": SMALL_TREE,
+        "features": dp.numeric() | dp.temporal(),
+    },
+    dp.DropMisclassified: {"learner": SMALL_TREE, "columns": DENSE, "folds": 2},
+    dp.Cluster: {"learner": learners.KMeans(3, restarts=2)},
     dp.Apply: {"function": "asinh"},
     dp.Cast: {"columns": dp.numeric(), "to": "DOUBLE"},
     dp.Clip: {"quantiles": (0.1, 0.9)},
@@ -97,6 +108,16 @@ EXTRA = [
     dp.DropOutliers(share=0.1),
     dp.FlagOutliers(method="mad", by="few", threshold=2),
     dp.AddNoise("normal", deviation=2),
+    dp.Predict(learners.DecisionTree(max_depth=3), DENSE, "probability", folds=2),
+    dp.Predict(learners.DecisionTree(max_depth=3, window=100, prune=False), DENSE, use_target=True),
+    dp.Predict(learners.OneR(), DENSE, folds=2),
+    dp.Predict(learners.Logistic(), DENSE, "probability", folds=2),
+    dp.Predict(learners.KNN(sample=20), ["normal", "flag"], "probability", folds=2),
+    dp.Predict(learners.Baseline(), output="probability"),
+    dp.ImputeModel("normal", learners.Linear(), DENSE),
+    dp.ImputeModel("ties", learners.Linear("trimmed", sample=200), DENSE),
+    dp.DropMisclassified([learners.NaiveBayes(), learners.OneR()], DENSE, folds=None, repeat=2, vote="all"),
+    dp.Cluster(["normal", "few"], learners.KMeans(2), "membership"),
     dp.PCA(components=2),
     dp.PCA(variance=0.8, standardize=True),
     dp.LDA(shrinkage=0.3),
@@ -123,6 +144,8 @@ UNSUITABLE = [
 NAMING = (dp.Derive, dp.Rename)
 # The steps that make no column.
 DROPPING = (dp.Drop, dp.DropUseless, dp.Keep)
+# The steps that train a learner, for which an infinity is a missing value.
+LEARNING = (dp.Cluster, dp.DropMisclassified, dp.ImputeModel, dp.Predict)
 # The row steps that have no selector.
 WHOLE_ROW = (dp.Balance, dp.Filter, dp.Sample, dp.Shuffle, dp.Slice)
 
@@ -136,6 +159,9 @@ def takes_care_of_missing(step):
     """Whether a step fills or encodes missing values. All others must leave them NULL."""
     encoders = (
         dp.Impute,
+        dp.ImputeModel,
+        dp.Predict,
+        dp.Cluster,
         dp.OneHot,
         dp.CountEncode,
         dp.HashEncode,

@@ -133,3 +133,27 @@ def draw(*labels, key):
     """The 53 bits of a keyed row's draw, as the rules define them."""
     text = "".join(f"{len(str(label))}:{label}," for label in labels) + f":{key}"
     return int.from_bytes(hashlib.md5(text.encode()).digest(), "little") >> 75
+
+
+def predictions(learner, table, output="label", new=None, **settings):
+    """Of a learner that is trained to predict y, as a matrix."""
+    fitted = learner.fit(table, target="y", output=output, **settings)
+    return matrix(fitted.transform(table if new is None else new))
+
+
+def as_table(x, y=None):
+    return pa.table(
+        {f"x{at}": each for at, each in enumerate(np.transpose(x))} | ({} if y is None else {"y": y})
+    )
+
+
+def weather():
+    """Quinlan's fourteen days (1986)."""
+    spelt = {
+        "outlook": ("ssorrrossrsoor", {"s": "sunny", "o": "overcast", "r": "rainy"}),
+        "temperature": ("hhhmcccmcmmmhm", {"h": "hot", "m": "mild", "c": "cool"}),
+        "humidity": ("hhhhnnnhnnnhnh", {"h": "high", "n": "normal"}),
+        "windy": ("ftfffttfffttft", {"t": True, "f": False}),
+        "y": ("nnyyynynyyyyyn", {"y": "yes", "n": "no"}),
+    }
+    return pa.table({name: [words[each] for each in days] for name, (days, words) in spelt.items()})

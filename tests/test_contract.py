@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pytest
 from contract_cases import (
     DROPPING,
+    LEARNING,
     NAMING,
     ROLES,
     STEP_CLASSES,
@@ -180,7 +181,7 @@ def test_columns_with_a_role_are_not_features(cls, name):
         dp.Pipeline(changed(step, keep=False) if step.reads_neighbours else step, **ROLES).fit(sample(20))
 
 
-@classes(but=[*NAMING, dp.TfIdf])  # each text column has a query of its own, as they share no work
+@classes(but=[*NAMING, dp.TfIdf, dp.ImputeModel])  # a column of these shares no work with the others
 def test_queries_do_not_grow_with_the_columns(cls, con):
     counts = []
     for copies in (1, 5):
@@ -325,7 +326,11 @@ def test_infinities_are_left_out_of_statistics(step):
     extra = with_columns(table.slice(0, 2), normal=pa.array([INF, -INF]), skewed=pa.array([INF, INF]))
     refitted = dp.Pipeline(step, **ROLES).fit(pa.concat_tables([table, extra]))
     mode = {"training": isinstance(step, RowStep)}
-    assert_same(output(refitted, table, **mode), output(fitted(step), table, **mode), 1e-9)
+    expected = fitted(step)
+    if isinstance(step, LEARNING):  # the rest of such a row still counts
+        blanks = with_columns(extra, **dict.fromkeys(FLOATS, pa.nulls(2, pa.float64())))
+        expected = dp.Pipeline(step, **ROLES).fit(pa.concat_tables([table, blanks]))
+    assert_same(output(refitted, table, **mode), output(expected, table, **mode), 1e-9)
     for column in output(refitted, extra).columns:
         assert not pa.types.is_floating(column.type) or not pc.any(pc.is_nan(column)).as_py()
 
@@ -395,7 +400,7 @@ def test_hostile_names_and_values_stay_text(step, con, tmp_path):
     # Draws, hashes and terms depend on names and values, so there the SQL need only agree with transform.
     is_random = isinstance(
         step, dp.HashEncode | dp.Indicator | dp.Obfuscate | dp.RandomProjection | dp.TfIdf
-    ) or any(w in repr(step) for w in ("draw", "random"))
+    ) or any(w in repr(step) for w in ("draw", "random", "(sample=", "window=100", "trimmed"))
     name = "x\n; DROP TABLE t; --"
     hostile = with_columns(table, **values).rename_columns(renamed)
     pipeline = dp.Pipeline(changed(step, name=name), **ROLES).fit(hostile)

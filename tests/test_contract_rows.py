@@ -19,7 +19,10 @@ def row_steps(condition=lambda step: True):
 
 
 def reads_target(step):
-    return "y" in fitted(step).learned().select("inputs").fetchall()[0][0]
+    return (
+        isinstance(step, dp.DropMisclassified)
+        or "y" in fitted(step).learned().select("inputs").fetchall()[0][0]
+    )
 
 
 @row_steps()
@@ -83,7 +86,11 @@ def test_order_and_threads_do_not_matter_where_rows_and_keys_repeat(step, key):
     assert_same(*results, 1e-9)
 
 
-@row_steps(lambda step: hasattr(step, "seed") and not getattr(step, "order_by", None))
+@row_steps(
+    lambda step: (
+        hasattr(step, "seed") and not getattr(step, "order_by", None) and "folds=None" not in repr(step)
+    )
+)
 def test_another_seed_draws_other_rows(step):
     table = training(step)
     other = dp.Pipeline(changed(step, seed=1), **ROLES).fit_transform(table).to_arrow_table()

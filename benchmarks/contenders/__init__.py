@@ -4,12 +4,23 @@ A contender is called `<job>_<who>`. It returns Arrow batches, whose reading is 
 list of numbers.
 """
 
-from benchmarks.contenders import binning, columns, core, encoding, matrices, rows, scaling, series, text
+from benchmarks.contenders import (
+    binning,
+    columns,
+    core,
+    encoding,
+    learners,
+    matrices,
+    rows,
+    scaling,
+    series,
+    text,
+)
 
 
 def find(name):
     return next(
         vars(each)[name]
-        for each in (core, binning, columns, encoding, matrices, rows, scaling, series, text)
+        for each in (core, binning, columns, encoding, learners, matrices, rows, scaling, series, text)
         if name in vars(each)
     )

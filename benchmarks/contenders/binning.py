@@ -10,7 +10,7 @@ mdl_dbprep = by_dbprep(lambda dp: dp.Discretize(method="mdl"))
 
 
 @cache
-def _instances(con):
+def weka_instances(con):
     """The table in Weka's memory. The warm-up run loads it, so only the filter is timed."""
     from tempfile import NamedTemporaryFile
 
@@ -36,7 +36,7 @@ def mdl_weka(con):
     import jpype
     import numpy as np
 
-    instances = _instances(con)
+    instances = weka_instances(con)
     discretize = jpype.JClass("weka.filters.supervised.attribute.Discretize")()
     discretize.setInputFormat(instances)
     binned = jpype.JClass("weka.filters.Filter").useFilter(instances, discretize)

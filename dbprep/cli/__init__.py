@@ -3,6 +3,7 @@
 import click
 
 import dbprep
+from dbprep.cli.compare import compare
 from dbprep.cli.run import run
 
 
@@ -13,3 +14,4 @@ def main() -> None:
 
 
 main.add_command(run)
+main.add_command(compare)

@@ -5,23 +5,19 @@ from typing import get_args
 
 import click
 
+from dbprep.cli.options import FILE, database_option, no_database, reported, source_option
 from dbprep.engines import WriteMode, connect, open_source
 from dbprep.engines.locations import File, TableName, locate
-from dbprep.errors import DbprepError
 from dbprep.files import check_writable
 from dbprep.pipeline import Pipeline
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
-
 
 @click.command()
-@click.argument("recipe", type=_FILE)
-@click.option(
-    "--source", required=True, metavar="S", help="A table, a SELECT, or a Parquet, CSV or JSON path."
-)
+@click.argument("recipe", type=FILE)
+@source_option
 @click.option("--to", "destination", required=True, metavar="T", help="A table, or a .parquet or .csv path.")
-@click.option("--db", type=_FILE, help="The DuckDB file that holds the tables.")
-@click.option("--save", type=_FILE, metavar="FITTED", help="Also save the fitted pipeline, as JSON.")
+@database_option
+@click.option("--save", type=FILE, metavar="FITTED", help="Also save the fitted pipeline, as JSON.")
 @click.option(
     "--mode",
     type=click.Choice(get_args(WriteMode)),
@@ -39,11 +35,11 @@ def run(
       dbprep run churn.yml --db warehouse.duckdb --source train --to features
       dbprep run churn.yml --source train.csv --to features.parquet --save churn.json
     """
-    try:
+    with reported():
         pipeline = Pipeline.from_yaml(recipe)
         reads_table, writes_table = (not isinstance(locate(each), File) for each in (source, destination))
         if db is None and (writes_table or isinstance(locate(source), TableName)):
-            raise click.UsageError("a table needs --db, the DuckDB file that holds it.")
+            raise no_database()
         if db is not None and not db.exists() and (reads_table or not writes_table):
             raise click.UsageError(f"the database {str(db)!r} does not exist.")
         if db is not None and db.resolve() == Path(destination).resolve():
@@ -59,8 +55,6 @@ def run(
             fitted.write(source, destination, con=con, mode=mode, training=True)
         if save is not None:
             fitted.save(save)
-    except DbprepError as error:
-        raise click.ClickException(str(error)) from error
     click.echo(f"Wrote {destination}" + (f" and {save}." if save else "."), err=True)
 
 

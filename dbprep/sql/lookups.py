@@ -76,6 +76,13 @@ def element(number: Column, values: Sequence[Value | None], type: SqlType, kind:
     return formula("columns.element", number, type=type, kind=kind, values=values, of=type)
 
 
+def only_if(condition: Column | None, column: Column) -> Column:
+    """NULL for the other rows, which then need not compute it."""
+    if condition is None:
+        return column
+    return formula("rows.only_if", condition, column, name=column.name, type=column.type, kind=column.kind)
+
+
 def constant(name: str, value: Value | None, type: SqlType) -> Column:
     return formula("columns.constant", name=name, type=type, value=value, of=type)
 

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 from dbprep.methods import Floats
 from dbprep.methods.power import Grid
@@ -17,13 +18,15 @@ from dbprep.schema import Settings
 from dbprep.scoring import check_values
 from dbprep.sql import views
 from dbprep.sql.columns import Column, Entries, formula, lineage, source_column
-from dbprep.statistics import counts, histograms, moments, quantiles, scatter, terms
+from dbprep.statistics import counts, examples, histograms, moments, per_class, quantiles, scatter, terms
 from dbprep.statistics.counts import Counts
+from dbprep.statistics.examples import Examples
 from dbprep.statistics.gram import Gram, stored_gram
 from dbprep.statistics.groups import Groups, find_groups
 from dbprep.statistics.lines import Line, lines
 from dbprep.statistics.moments import Bounds, Moments
 from dbprep.statistics.ordering import Method, in_order
+from dbprep.statistics.per_class import ClassMoments
 from dbprep.statistics.scan import Scan
 from dbprep.statistics.scatter import Scatter
 from dbprep.statistics.tallies import Folds, Tally, tallies
@@ -53,6 +56,10 @@ class Data:
     @property
     def rows(self) -> int:
         return self._scan.rows
+
+    @property
+    def reader(self) -> Reader:
+        return self._scan.reader
 
     def following(self, table: Table, *, is_row_step: bool) -> "Data":
         """After a step, which may have changed the rows or the target."""
@@ -87,6 +94,23 @@ class Data:
         with self._scan.engine.staged(query) as engine:
             stored = [source_column(name, column.type, column.kind) for name, column in named.items()]
             yield Data(Reader(engine, lazy=True), self.settings, None), stored
+
+    def where(self, condition: Column, columns: Sequence[Column]) -> "Data":
+        """The rows that meet a condition, for statistics of these columns."""
+        return Data(self._scan.reader.where(condition, columns), self.settings, None)
+
+    def examples(self, columns: Sequence[Column]) -> Examples:
+        """DOUBLE columns, of which the last holds the labels."""
+        return Examples(self._scan, columns)
+
+    def sample(self, columns: Sequence[Column], draw: Column, size: int) -> list[pa.Array]:
+        return examples.sample(self._scan, columns, draw, size)
+
+    def class_moments(self, columns: Sequence[Column], labels: Labels) -> tuple[Floats, list[ClassMoments]]:
+        return per_class.class_moments(self._scan, columns, labels)
+
+    def entry_sums(self, column: Column, entries: Entries, labels: Labels) -> Floats:
+        return per_class.entry_sums(self._scan, column, entries, labels)
 
     def bitmap(self, key: Column, keys: range, is_marked: Column) -> tuple[int, str]:
         """The number of distinct keys, and those of the marked rows in the engine's own form."""

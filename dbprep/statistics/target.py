@@ -15,7 +15,7 @@ from dbprep.sql import views
 from dbprep.sql.columns import Column
 from dbprep.sql.lookups import Key, Values, look_up
 from dbprep.statistics.groups import find_groups
-from dbprep.statistics.moments import moments
+from dbprep.statistics.moments import Moments, moments
 from dbprep.statistics.scan import Scan
 from dbprep.types import INTEGER, Family, Value
 
@@ -36,6 +36,11 @@ class Labels:
         """Each key as a class."""
         (numbers,) = look_up(by, keys, [Values("label", INTEGER, range(len(keys)), len(keys))])
         return cls(Outcome(len(keys)), numbers)
+
+    @classmethod
+    def of_amounts(cls, column: Column, found: Moments) -> "Labels":
+        outcome = Outcome(is_number=True, centre=found.mean, unit=found.deviation or 1.0)
+        return cls(outcome, views.finite(views.double(column)))
 
     @property
     def doubles(self) -> list[Column]:
@@ -164,8 +169,7 @@ class Target:
         (found,) = moments(self._scan, [self.column])
         if not found.size:
             raise self._all_missing()
-        outcome = Outcome(is_number=True, centre=found.mean, unit=found.deviation or 1.0)
-        return Labels(outcome, views.finite(views.double(self.column)))
+        return Labels.of_amounts(self.column, found)
 
     def _all_missing(self) -> DataError:
         return DataError(

@@ -13,11 +13,11 @@ from dbprep.methods import Floats
 from dbprep.methods.encodings import Encoder, weights_of_evidence
 from dbprep.methods.totals import Outcome
 from dbprep.sql.columns import Column, formula
-from dbprep.sql.lookups import Values, look_up_values
+from dbprep.sql.lookups import Values, constant, look_up_values
 from dbprep.statistics import Data, Folds, Labels, Tally
 from dbprep.step import Inputs
 from dbprep.table import Output
-from dbprep.types import DOUBLE, SqlType, Value, as_text
+from dbprep.types import BOOLEAN, DOUBLE, INTEGER, SqlType, Value, as_text
 
 FoldCount = Annotated[int, msgspec.Meta(ge=2, le=100, description="a whole number from 2 to 100")]
 
@@ -37,13 +37,13 @@ class CrossFit:
     seed: int
 
     @cached_property
-    def _fold(self) -> Column:
+    def fold(self) -> Column:
         fold = self.inputs.dice(self.seed, "fold").below(self.folds)
         fold.name = "fold"
         return fold
 
     def tallies(self, data: Data, columns: Sequence[Column], labels: Labels) -> list[Tally]:
-        return data.tallies(columns, labels, Folds(self._fold, self.folds))
+        return data.tallies(columns, labels, Folds(self.fold, self.folds))
 
     def look_up(
         self, column: Column, values: Sequence[Value | None], outputs: Sequence[Codes], type: SqlType = DOUBLE
@@ -57,15 +57,17 @@ class CrossFit:
         if not is_crossed:
             return found
         return [
-            formula(
-                "steps/encoding.of_fold",
-                self._fold,
-                *found[at : at + self.folds],
-                name=column.name,
-                type=type,
-            )
+            self.of_own_fold(found[at : at + self.folds], column.name)
             for at in range(0, len(found), self.folds)
         ]
+
+    def is_in(self, fold: int) -> Column:
+        return formula("rows.equal", self.fold, constant("fold", fold, INTEGER), type=BOOLEAN)
+
+    def of_own_fold(self, per_fold: Sequence[Column], name: str) -> Column:
+        if len(per_fold) != self.folds:
+            raise ValueError("what was learned does not match the folds")
+        return formula("steps/encoding.of_fold", self.fold, *per_fold, name=name, type=per_fold[0].type)
 
 
 def cross_fitted(tally: Tally, encode: Encoder) -> list[Codes]:

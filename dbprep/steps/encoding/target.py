@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Literal
-
-import msgspec
+from typing import Literal
 
 from dbprep.errors import ParameterError
 from dbprep.methods.encodings import smoothed_means
+from dbprep.parameters import Amount
 from dbprep.schema import Kind
 from dbprep.selectors import Columns, categorical
 from dbprep.statistics import Data
@@ -26,7 +25,6 @@ from dbprep.steps.learned import per_class_columns, rows_per_value
 from dbprep.table import Output
 from dbprep.types import Value
 
-Rows = Annotated[float, msgspec.Meta(ge=0, le=1e15, description="a number of at least 0")]
 _SMOOTHING = {"mean": 10.0, "woe": 0.5}
 
 
@@ -57,7 +55,7 @@ class TargetEncode(Transform[Encodings]):
     """
 
     columns: Columns = columns_or(categorical())
-    smoothing: Rows | Literal["auto"] | None = None
+    smoothing: Amount | Literal["auto"] | None = None
     folds: FoldCount = 5
     output: Literal["mean", "woe"] = "mean"
     seed: int = 0

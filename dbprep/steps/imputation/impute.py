@@ -119,12 +119,12 @@ class Impute(Transform[Fills]):
                 value = drawn(
                     x, choices, inputs.by, state.groups, inputs.dice(self.seed, "fill", column.name)
                 )
-                filled = _filled(x, value, kind)
+                filled = with_fill(x, value, kind)
             else:
-                filled = _filled(x, value := next(values), kind)
+                filled = with_fill(x, value := next(values), kind)
                 filled.filled = None if inputs.by else (column, fill.value)
             if kind is Kind.NUMERIC and x.type != DOUBLE:
-                filled.as_double = _filled(views.double(column), views.cast(value, DOUBLE), kind)
+                filled.as_double = with_fill(views.double(column), views.cast(value, DOUBLE), kind)
             filled.levels = column.levels
             yield Output(column, filled, "imputed", "in_place")
             if self.indicator:
@@ -214,7 +214,7 @@ class Impute(Transform[Fills]):
         raise ColumnError(f"value={self.value!r} does not fit its type, {type}", remedy, column=column.name)
 
 
-def _filled(x: Column, value: Column, kind: Kind) -> Column:
+def with_fill(x: Column, value: Column, kind: Kind) -> Column:
     return formula("steps/imputation.fill", x, value, type=x.type, kind=kind, nan=x.may_be_nan)
 
 

@@ -1,0 +1,75 @@
+"""`dbprep compare`."""
+
+from pathlib import Path
+
+import click
+
+from dbprep import evaluation, recipe
+from dbprep.cli.options import FILE, database_option, no_database, reported, source_option
+from dbprep.engines import connect
+from dbprep.engines.locations import TableName, locate
+from dbprep.pipeline import Pipeline
+
+
+@click.command()
+@click.argument("recipes", nargs=-1, required=True, type=FILE)
+@source_option
+@database_option
+@click.option(
+    "--learner",
+    default="decision_tree",
+    show_default=True,
+    metavar="L",
+    help="A learner's name, or its YAML.",
+)
+@click.option("--folds", default=5, show_default=True, metavar="K")
+@click.option("--metric", metavar="M", help="By default accuracy for classes, and rmse for a number.")
+@click.option("--group", multiple=True, metavar="COLUMN", help="Keep the rows with one value in one fold.")
+@click.option("--order-by", multiple=True, metavar="COLUMN", help="Test on rows later than those that train.")
+@click.option("--seed", default=0, metavar="N", help="Another gives other folds.")
+def compare(
+    recipes: tuple[Path, ...],
+    source: str,
+    db: Path | None,
+    learner: str,
+    folds: int,
+    metric: str | None,
+    group: tuple[str, ...],
+    order_by: tuple[str, ...],
+    seed: int,
+) -> None:
+    """Cross-validate RECIPES on the same folds, and compare each with the first.
+
+    \b
+    Examples:
+      dbprep compare plain.yml binned.yml --db warehouse.duckdb --source train
+      dbprep compare a.yml b.yml --source train.csv --learner "knn: {k: 3}" --metric auc
+    """
+    with reported():
+        names = [path.stem for path in recipes]
+        if len(set(names)) < len(names):
+            names = list(map(str, recipes))
+        pipelines = {name: Pipeline.from_yaml(path) for name, path in zip(names, recipes, strict=True)}
+        form = recipe.read(f"{learner}\n")
+        if db is None and isinstance(locate(source), TableName):
+            raise no_database()
+        with connect(db, read_only=True) as con:
+            found = evaluation.compare(
+                pipelines,
+                form,
+                source,
+                folds,
+                metric,
+                group=group or None,
+                order_by=order_by or None,
+                seed=seed,
+                con=con,
+            )
+    cells = [found.columns, *([_cell(value) for value in row] for row in found.fetchall())]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for name, *figures in cells:
+        click.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,81 @@
+"""The metrics that cross-validation knows by name."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from dbprep import metrics
+from dbprep.errors import ParameterError, suggest
+from dbprep.parameters import shown
+from dbprep.types import Value
+
+
+class Predictions(NamedTuple):
+    """A relation of `actual`, `predicted`, and the columns that the mappings name for each class."""
+
+    relation: Any
+    classes: list[Value] | None
+    positive: Value | None
+    probabilities: Mapping[Value, str]
+    scores: Mapping[Value, str]  # the probabilities, or else other numbers that rise with them
+
+
+Metric = str | Callable[[Any], float] | None
+
+
+def _plain(name: str, found: Predictions) -> float:
+    return float(getattr(metrics, name)(found.relation, "actual", "predicted"))
+
+
+def _averaged(name: str, average: str | None, found: Predictions) -> float:
+    is_binary = not average and len(found.probabilities or found.classes or ()) == 2
+    options = {"positive": found.positive} if is_binary else {"average": average or "macro"}
+    return float(getattr(metrics, name)(found.relation, "actual", "predicted", **options))
+
+
+def _auc(found: Predictions) -> float:
+    if len(scores := _given(found.scores, "auc")) == 2 and found.positive is not None:
+        return metrics.auc(found.relation, "actual", scores[found.positive], positive=found.positive)
+    return metrics.auc(found.relation, "actual", scores)
+
+
+def _log_loss(found: Predictions) -> float:
+    return metrics.log_loss(found.relation, "actual", _given(found.probabilities, "log_loss"))
+
+
+def _given(columns: Mapping[Value, str], metric: str) -> Mapping[Value, str]:
+    if not columns:
+        raise ParameterError(
+            f"{metric} needs probabilities, which the estimator does not give", "Use another metric."
+        )
+    return columns
+
+
+_Score = Callable[[Predictions], float]
+_OF_NUMBERS: dict[str, _Score] = {name: partial(_plain, name) for name in ("rmse", "mse", "mae", "r2")}
+_OF_CLASSES: dict[str, _Score] = {
+    "accuracy": partial(_plain, "accuracy"),
+    "auc": _auc,
+    "log_loss": _log_loss,
+    **{
+        f"{name}_{average}" if average else name: partial(_averaged, name, average)
+        for name in ("precision", "recall", "f_score")
+        for average in (None, "macro", "weighted")
+    },
+}
+
+
+def check(metric: Metric) -> None:
+    known = [*_OF_CLASSES, *_OF_NUMBERS]
+    if not (metric is None or callable(metric) or metric in known):
+        raise ParameterError(f"there is no metric {shown(metric)}", suggest(metric, known))
+
+
+def scorer(metric: Metric, *, of_classes: bool) -> _Score:
+    if callable(metric):
+        return lambda found: float(metric(found.relation))
+    suitable = _OF_CLASSES if of_classes else _OF_NUMBERS
+    if metric and metric not in suitable:
+        problem = f"{metric} does not suit a target that holds {'classes' if of_classes else 'numbers'}"
+        raise ParameterError(problem, suggest("", suitable))
+    return suitable[metric or next(iter(suitable))]

@@ -1,0 +1,164 @@
+"""Linear and logistic fits. The last line of each matrix is ones, so the last weight is the intercept."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import numpy as np
+
+from dbprep.methods import Array, Floats
+from dbprep.methods.eigen import correlation_axes
+from dbprep.methods.passes import Block, Held, Matrices
+
+# A loss, its gradient and its Hessian at some weights.
+Objective = Callable[[Floats], Sequence[Array]]
+
+_MOST_STEPS, _MOST_CORNERS = 100, 16
+_STARTS, _ROWS_FOR_STARTS, _STARTS_REFINED = 500, 600, 10
+NORMAL_MEDIAN_ERROR = 0.6744897501960817  # in deviations
+FAR = 2.5  # deviations, from which a residual is an outlier's
+
+
+def least_squares(
+    rows: Matrices, ridge: float, keeps: Callable[[Floats, Floats], Array] | None = None
+) -> Floats:
+    def sums(x: Floats, y: Floats) -> Sequence[Array]:
+        if keeps:
+            x, y = x[:, kept := keeps(x, y)], y[kept]
+        return x @ x.T, x @ y
+
+    products, moments = rows.total(sums)
+    return _solved(products + np.diag(_penalties(len(moments), ridge)), moments)
+
+
+def least_absolute_error(rows: Matrices) -> Floats:
+    """Minimises the sum of sqrt(error² + corner²), with an ever smaller corner."""
+    before = weights = least_squares(rows, 0)
+    size, near = rows.passes.rows, [math.inf]
+    corner = float(rows.total(lambda x, y: [np.abs(y - weights @ x).sum()])[0]) / size
+
+    def objective(weights: Floats) -> Sequence[Array]:
+        def sums(x: Floats, y: Floats) -> Sequence[Array]:
+            errors = (weights @ x - y) / corner
+            losses = np.sqrt(errors * errors + 1)
+            scaled = x / (losses * np.sqrt(losses))
+            return losses.sum(), x @ (errors / losses), scaled @ scaled.T
+
+        loss, gradient, hessian = rows.total(sums)
+        near[-1] = hessian[-1, -1]  # about the number of rows whose error is within the corner
+        return loss * corner, gradient, hessian / corner
+
+    for _ in range(_MOST_CORNERS if corner else 0):
+        latest = _minimum(objective, weights, 1e-6 * corner)
+        # The solution is close to linear in the corner, which gives the next start and the limit.
+        move, before = latest - before, latest
+        if len(near) > 3 and near[-4] <= max(2 * len(weights), size / 1000):
+            return latest + move / 7
+        weights, corner = latest + move / 8 * (len(near) > 1), corner / 8
+        near.append(math.inf)
+    return weights
+
+
+def resistant(rows: Matrices, sample: Block, method: Literal["trimmed", "median"], seed: int) -> Floats:
+    """The fit that best suits the better half of a sample, then least squares on all rows near it."""
+    (width, size), rng = sample.x.shape, np.random.default_rng(seed)
+    rank = len(correlation_axes(sample.x @ sample.x.T, 1e-13)[1])
+    if size <= rank + 1:
+        return least_squares(rows, 0)
+
+    def fitted(some: Block) -> Floats:
+        return least_squares(Matrices(Held(some)), 0)
+
+    def better_half(some: Block, weights: Floats) -> tuple[float, Array]:
+        squares, half = (some.y - weights @ some.x) ** 2, min(len(some.y), (len(some.y) + rank + 1) // 2)
+        best = np.argpartition(squares, half - 1)[:half]
+        return float(squares[best].sum() if method == "trimmed" else squares[best[-1]]), best
+
+    def concentrated(some: Block, weights: Floats, steps: int) -> tuple[float, Floats]:
+        loss, best = better_half(some, weights)
+        for _ in range(steps):
+            lower, rows_then = better_half(some, candidate := fitted(some.take(best)))
+            if lower >= loss * (1 - 1e-12):
+                break
+            loss, best, weights = lower, rows_then, candidate
+        return loss, weights
+
+    few = sample.take(slice(max(_ROWS_FOR_STARTS, 4 * width)))
+    trials = max(_STARTS_REFINED, min(_STARTS, 10**8 // width**3))
+    starts = [fitted(few.take(rng.choice(len(few.y), rank, replace=False))) for _ in range(trials)]
+    hopeful = sorted((concentrated(few, each, 2) for each in starts), key=_loss)[:_STARTS_REFINED]
+    _, raw = min((concentrated(sample, weights, _MOST_STEPS) for _, weights in hopeful), key=_loss)
+    errors = np.abs(sample.y - raw @ sample.x)
+    deviation = np.median(errors) / NORMAL_MEDIAN_ERROR * (1 + 5 / (size - rank))  # few rows fit too well
+    reach = FAR * deviation + 1e-9 * np.median(np.abs(sample.y)) + 1e-12 * np.abs(raw).max()
+    return least_squares(rows, 0, lambda x, y: np.abs(y - raw @ x) <= reach)
+
+
+def logistic(rows: Matrices, classes: int, ridge: float, start: Floats, *, is_rough: bool = False) -> Floats:
+    """A row of weights per class, or of two classes for the second alone."""
+    free, width = start.shape
+    penalties = np.tile(_penalties(width, ridge), free)
+
+    def objective(flat: Floats) -> Sequence[Array]:
+        sums = _two_classes if classes == 2 else _many_classes
+        loss, gradient, hessian = rows.total(lambda x, y: sums(flat.reshape(free, width), x, y))
+        return loss + penalties @ flat**2 / 2, gradient + penalties * flat, hessian + np.diag(penalties)
+
+    weights = _minimum(objective, start.ravel(), 1.0 if is_rough else 1e-10 * rows.passes.rows).reshape(
+        free, width
+    )
+    return weights if classes == 2 else weights - weights.mean(axis=0)
+
+
+def _two_classes(weights: Floats, x: Floats, y: Floats) -> Sequence[Array]:
+    scores = weights[0] @ x
+    odds = np.exp(-np.abs(scores))  # of the less likely class
+    likelier = 1 / (1 + odds)
+    errors = np.where(scores > 0, likelier, odds * likelier) - y
+    scaled = x * (np.sqrt(odds) * likelier)
+    return np.log1p(odds).sum() + scores @ ((scores > 0) - y), x @ errors, scaled @ scaled.T
+
+
+def _many_classes(weights: Floats, x: Floats, y: Floats) -> Sequence[Array]:
+    scores, (classes, width) = weights @ x, weights.shape
+    scores -= scores.max(axis=0)
+    shares, is_own = np.exp(scores), np.arange(classes)[:, None] == y
+    shares /= (total := shares.sum(axis=0))
+    scaled = (shares[:, None] * x).reshape(classes * width, -1)
+    hessian = -(scaled @ scaled.T)
+    for at, block in enumerate(np.split(scaled @ x.T, classes)):
+        hessian[at * width : (at + 1) * width, at * width : (at + 1) * width] += block
+    return np.log(total).sum() - scores[is_own].sum(), ((shares - is_own) @ x.T).ravel(), hessian
+
+
+def _minimum(objective: Objective, weights: Floats, enough: float) -> Floats:
+    """By Newton's method, until a step promises to gain less than is `enough`."""
+    loss, gradient, hessian = objective(weights)
+    for _ in range(_MOST_STEPS):
+        step = _solved(hessian, gradient)
+        if (promise := float(step @ gradient)) <= enough:
+            return weights - step
+        size = 1.0
+        while not (found := objective(weights - size * step))[0] <= loss - 1e-4 * size * promise:
+            if (size := size / 4) < 1e-12:  # rounding hides what is left to gain
+                return weights
+        weights, (loss, gradient, hessian) = weights - size * step, found
+    return weights
+
+
+def _solved(matrix: Floats, vector: Floats) -> Floats:
+    """Columns that repeat each other share their weight."""
+    if not np.isfinite(matrix).all():
+        raise OverflowError
+    spread, values, vectors = correlation_axes(matrix, 1e-13)
+    units = np.where(spread > 0, spread, math.inf)
+    solution: Floats = vectors @ (vector / units @ vectors / values) / units
+    return solution
+
+
+def _penalties(width: int, ridge: float) -> Floats:
+    return np.append(np.full(width - 1, ridge), 0.0)
+
+
+def _loss(candidate: tuple[float, Floats]) -> float:
+    return float(f"{candidate[0]:.9g}")  # so that rounding does not settle ties
