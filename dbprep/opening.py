@@ -16,7 +16,7 @@ from dbprep.types import BOOLEAN, Family
 def open_columns(
     source: Any, con: Any, names: Sequence[str], labels: Sequence[str] = ()
 ) -> tuple[Engine, list[Column]]:
-    """The named columns, in order, with NULL for NaN. Those that are `labels` stay as a text file writes them."""
+    """The named columns, with NULL for NaN. Any `labels` among them stay as a text file writes them."""
     engine = open_source(source, con)
     index = Index(engine.layout.types or ())
     names = list(map(index.find, names))

@@ -100,6 +100,9 @@ class Engine(Protocol):
     def relation(self, query: str) -> Any:
         """The query's result, not yet computed."""
 
+    def materialized(self, query: str) -> Any:
+        """The query's result, computed now and held in memory, so that it outlives what was staged."""
+
     def check_destination(self, destination: Any, mode: WriteMode) -> None: ...
 
     def write(self, query: str, destination: Any, mode: WriteMode) -> None: ...

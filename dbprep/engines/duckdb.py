@@ -202,6 +202,11 @@ class DuckDB:
         with translated(_READING):
             return self._bind(query)
 
+    def materialized(self, query: str) -> duckdb.DuckDBPyRelation:
+        with translated(_READING):
+            # Under its source's alias, it could not be joined with that.
+            return self._bind(query).materialize().set_alias(f"dbprep_result_{urandom(4).hex()}")
+
     def check_destination(self, destination: Any, mode: WriteMode) -> None:
         match locate(destination):
             case File(path, "parquet" | "csv"):
