@@ -13,6 +13,7 @@ from dbprep.errors import (
 )
 from dbprep.evaluation import compare, cross_validate
 from dbprep.fitted import FittedPipeline
+from dbprep.graphs import pagerank
 from dbprep.learners.steps.cluster import Cluster
 from dbprep.learners.steps.impute import ImputeModel
 from dbprep.learners.steps.misclassified import DropMisclassified
@@ -154,6 +155,7 @@ __all__ = [
     "matches",
     "metrics",
     "numeric",
+    "pagerank",
     "positions",
     "sparse",
     "split",

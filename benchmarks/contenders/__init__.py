@@ -11,6 +11,7 @@ from benchmarks.contenders import (
     encoding,
     learners,
     matrices,
+    metrics,
     rows,
     scaling,
     series,
@@ -21,6 +22,18 @@ from benchmarks.contenders import (
 def find(name):
     return next(
         vars(each)[name]
-        for each in (core, binning, columns, encoding, learners, matrices, rows, scaling, series, text)
+        for each in (
+            core,
+            binning,
+            columns,
+            encoding,
+            learners,
+            matrices,
+            metrics,
+            rows,
+            scaling,
+            series,
+            text,
+        )
         if name in vars(each)
     )
