@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 
-from benchmarks.tables import Panel, Table, Texts
+from benchmarks.tables import Edges, Panel, Predictions, Table, Texts
 
 
 @dataclass(frozen=True)
 class Job:
     name: str  # contenders are called <name>_<who>
-    table: Table | Texts | Panel
+    table: Table | Texts | Panel | Predictions | Edges
     peers: dict[str, float | None]  # the least that the peer's time divided by dbprep's should be
     suite: str = "main"
     memory_limit: str | None = None  # if set, dbprep also runs under it
@@ -317,4 +317,55 @@ LARGE += [
     for name in names
 ]
 
-JOBS = MAIN + LEARNERS + STEPS + TEXT + MATRICES + SERIES + SPLITS + ROWS + SHAPES + OTHERS + WIDE + LARGE
+_SMALL, _LARGE, _TIED = Predictions(1000), Predictions(10_000_000), Predictions(10_000_000, "tied")
+_OF_CLASSES = ("accuracy", "confusion", "per_class", "precision", "recall", "f_score", "cost")
+_OF_SCORES = ("auc", "roc_curve", "log_loss")
+_OTHERS = ("mse", "mae", "r2")
+
+METRICS = [
+    *(
+        Job(name, _SMALL, {"sklearn": None}, "metrics", runs=51)
+        for name in (*_OF_CLASSES, *_OF_SCORES, *_OTHERS, "ndcg")
+    ),
+    *(Job("auc", table, {"sklearn": 2}, "metrics", "200MB", runs=3) for table in (_LARGE, _TIED)),
+    *(
+        Job(name, _LARGE, {"sklearn": None}, "metrics", runs=3)
+        for name in (*_OF_CLASSES, *_OF_SCORES[1:], *_OTHERS)
+    ),
+    Job("roc_curve", _TIED, {"sklearn": None}, "metrics", runs=3),
+    *(
+        Job(name, Predictions(rows, classes=5), {"sklearn": None}, "metrics", runs=3)
+        for name in ("class_auc", "class_log_loss")
+        for rows in (1000, 2_000_000)
+    ),
+    *(
+        Job("ndcg", Predictions(2_000_000, scores), {"sklearn": None}, "metrics", runs=3)
+        for scores in ("continuous", "tied")
+    ),
+    *(
+        Job("pagerank", table, {"networkx": None, "scipy": None}, "metrics", runs=3, tolerance=1e-6)
+        for table in (Edges(5000, 1000), Edges(1_000_000, 100_000))
+    ),
+    Job("pagerank", Edges(10_000_000, 1_000_000), {"scipy": None}, "metrics", "200MB", 1, tolerance=1e-6),
+    *(
+        Job(name, Predictions(50_000_000), {}, "large", "1GB", runs=1)
+        for name in ("auc", "roc_curve", "ndcg")
+    ),
+    Job("pagerank", Edges(50_000_000, 5_000_000), {}, "large", "1GB", runs=1),
+]
+
+JOBS = (
+    MAIN
+    + LEARNERS
+    + METRICS
+    + STEPS
+    + TEXT
+    + MATRICES
+    + SERIES
+    + SPLITS
+    + ROWS
+    + SHAPES
+    + OTHERS
+    + WIDE
+    + LARGE
+)

@@ -132,6 +132,44 @@ class Panel(_Stored):
         )
 
 
+@dataclass(frozen=True)
+class Predictions(_Stored):
+    """The class `y`, a `guess` of it and probabilities `p0`, `p1` and so on. A `query` has 20 rows."""
+
+    rows: int
+    scores: str = "continuous"  # or "tied", at two digits
+    classes: int = 2
+
+    def __str__(self):
+        return f"{self.rows:,} predictions, {self.scores}, {self.classes} classes"
+
+    def _batch(self, start, rows):
+        rng = np.random.default_rng(start)
+        y = rng.integers(0, self.classes, rows)
+        odds = np.exp(rng.normal(size=(rows, self.classes)) + np.eye(self.classes)[y])
+        p = odds / odds.sum(axis=1, keepdims=True)
+        p = p.round(2) if self.scores == "tied" else p
+        columns = {"query": (start + np.arange(rows)) // 20, "y": y, "guess": p.argmax(axis=1)}
+        return pa.table(columns | {f"p{at}": p[:, at] for at in range(self.classes)})
+
+
+@dataclass(frozen=True)
+class Edges(_Stored):
+    """From `a` to `b`. A few nodes get many edges, and a tenth are dangling."""
+
+    rows: int
+    nodes: int
+    name: str = "edges"
+
+    def __str__(self):
+        return f"{self.rows:,} edges, {self.nodes:,} nodes"
+
+    def _batch(self, start, rows):
+        rng = np.random.default_rng(start)
+        ends = {"a": 0.9 * rng.random(rows), "b": rng.random(rows) ** 2}
+        return pa.table({name: (self.nodes * x).astype(np.int64) * 7919 % 10**9 for name, x in ends.items()})
+
+
 def _mixed(rng, i, shared, start):
     z = rng.normal(size=len(shared)) * (1 + i / 50) + shared / 2
     return (50 + 10 * z, np.exp(3 + z / 2), 20 * np.tanh(z))[i % 3]

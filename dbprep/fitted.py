@@ -299,7 +299,7 @@ class FittedPipeline:
             return self._tables(layout, training, has_history)[-1]
         last, table = self._built
         suits_mode = table.training == training or (table.is_row_wise and not self._differing)
-        if not suits_mode or (layout.types, layout.is_text) != (last.types, last.is_text):
+        if not suits_mode or replace(layout, sql="", levels={}) != replace(last, sql="", levels={}):
             table = self._tables(layout, training)[-1]
             self._built = (layout, table)
         return table

@@ -8,7 +8,7 @@ from dbprep.errors import ColumnError
 from dbprep.names import Index
 from dbprep.schema import Schema, Settings, infer_fields
 from dbprep.sql import views
-from dbprep.sql.columns import Column, formula
+from dbprep.sql.columns import Column
 from dbprep.table import Table
 from dbprep.types import BOOLEAN, Family
 
@@ -23,12 +23,7 @@ def open_columns(
     types, markers = engine.detect(labels, [name for name in index.names if name not in names])
     fields = infer_fields({name: types[name] for name in names}, Settings())
     columns = Table.read(Schema(fields, markers), engine.layout).named(names)
-    return engine, [
-        formula("dialect.without_unlisted_nan", each, type=each.type, kind=each.kind)
-        if each.may_be_nan
-        else each
-        for each in columns
-    ]
+    return engine, list(map(views.present, columns))
 
 
 def as_category(column: Column) -> Column:

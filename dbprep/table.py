@@ -12,7 +12,17 @@ from dbprep.names import Index, Namer, slug
 from dbprep.schema import Field, Role, Schema
 from dbprep.selectors import Candidates, Selector
 from dbprep.sql import draws, views
-from dbprep.sql.columns import Column, Formula, Input, Label, formula, lineage, source_column
+from dbprep.sql.columns import (
+    UNPLANNED,
+    Column,
+    Formula,
+    Input,
+    Label,
+    formula,
+    lineage,
+    passed_through,
+    source_column,
+)
 from dbprep.sql.rows import ALL_ROWS, Rows
 from dbprep.sql.windows import sort_key
 from dbprep.types import UNKNOWN, VARCHAR, Family, sql_type
@@ -57,6 +67,8 @@ class Table:
             raw.levels = layout.levels.get(raw.name, ())
             if layout.is_text:
                 raw = _without_markers(raw, schema.markers_of(each))
+            elif layout.hides_nan and raw.may_be_nan and (layout.types or sql_type(each.type).is_number):
+                raw = formula(UNPLANNED, raw, type=raw.type, kind=raw.kind, may_be_nan=True)
             columns[each.name] = _conformed(raw, each)
         roles = {each.name: each.role for each in schema.fields if each.role is not Role.FEATURE}
         return cls(columns, roles, columns, training)
@@ -237,7 +249,9 @@ def _conformed(raw: Column, field: Field) -> Column:
 
 def adopted(column: Column, name: str, label: Label) -> Column:
     """A step's output under its name, with all that was made for it labelled as the step's."""
-    if isinstance(column.origin, Input):  # as a copy, a query could not tell it from the source's column
+    if isinstance(
+        passed_through(column).origin, Input
+    ):  # as a copy, a query could not tell it from the source's column
         column = replace(column, origin=Formula("columns.same", [column], {}))
     _label_helpers(column.origin.inputs, label)
     return replace(column, name=name, label=label, unconverted=None)
@@ -246,6 +260,6 @@ def adopted(column: Column, name: str, label: Label) -> Column:
 def _label_helpers(columns: Iterable[Column], label: Label) -> None:
     helper, pending = Label(label.name, None), list(columns)
     while pending:
-        if (each := pending.pop()).label is None and not isinstance(each.origin, Input):
+        if (each := pending.pop()).label is None and not isinstance(passed_through(each).origin, Input):
             each.label = helper
             pending.extend(each.origin.inputs)

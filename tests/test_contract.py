@@ -9,6 +9,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 from contract_cases import (
     DROPPING,
@@ -308,6 +309,22 @@ def test_nan_is_missing(step):
     assert_same(result, output(fitted(step), scoring(step)).select(made_by(step)), 1e-12)
     for column in result.columns:
         assert not pa.types.is_floating(column.type) or not pc.any(pc.is_nan(column)).as_py()
+
+
+@classes(but=[dp.Rename, dp.Obfuscate])
+def test_nan_is_missing_where_parquets_statistics_leave_it_out(cls, con, tmp_path):
+    """The values lie in a narrow range, from which the planner could settle most comparisons."""
+    step, table = basic(cls), sample(60, gaps=False)
+    narrow = {
+        name: np.where(np.arange(60) % 3, value, NAN) for name, value in [("normal", 0.25), ("skewed", 20.0)]
+    }
+    pq.write_table(with_columns(table, **narrow), path := str(tmp_path / "t.parquet"))
+    con.read_parquet(path).create_view("v")
+    mode = {"training": isinstance(step, RowStep)}
+    expected = output(fitted(step), pq.read_table(path), **mode)
+    results = [fitted(step).transform(each, con=con, **mode) for each in (path, "v", con.read_parquet(path))]
+    for result in [*results, con.sql(fitted(step).sql("v", **mode))]:
+        assert_same(in_order(fitted(step), result), expected)
 
 
 @every_step

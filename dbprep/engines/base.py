@@ -24,6 +24,7 @@ class Layout:
     types: Mapping[str, SqlType] | None = None  # None if the source was not inspected
     is_text: bool = False  # whether every cell is text that the schema must interpret, as in CSV
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of ENUMs and ordered categories
+    hides_nan: bool = True  # whether the planner may trust statistics that leave NaN out, as Parquet's do
 
 
 class Fold(Protocol[Partial]):

@@ -31,7 +31,7 @@ from dbprep.errors import DestinationError, ParameterError, SourceError
 from dbprep.files import already_exists, check_writable, draft_of
 from dbprep.schema import MARKERS
 from dbprep.sql.templates import Dialect, render
-from dbprep.types import SqlType, sql_type
+from dbprep.types import Family, SqlType, sql_type
 
 _RELATION_NAME = f"dbprep_source_{urandom(4).hex()}"  # a table of this name would be read in its place
 _READING = "cannot read the source"
@@ -39,6 +39,7 @@ _KEPT_BY_PARQUET = re.compile(
     r"(BOOLEAN|U?(TINY|SMALL|BIG)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|VARCHAR|DATE|TIMESTAMP)(\[\])?"
     r'|MAP\(VARCHAR, DOUBLE\)|"NULL"'
 )
+_READS_PARQUET = re.compile("parquet|iceberg|delta|ducklake", re.I)
 _LOST_AS_TEXT = re.compile("UNION|VARIANT|GEOMETRY")
 
 
@@ -126,7 +127,7 @@ class DuckDB:
         name = f"dbprep_stage_{urandom(8).hex()}"
         self.fetch(statement("stage", name, query))
         try:
-            yield replace(self, layout=Layout(statement("table", [name])), _file=None)._inspected()
+            yield replace(self, layout=Layout(statement("table", [name])), _file=None)._inspected(is_own=True)
         finally:
             with suppress(
                 SourceError
@@ -159,7 +160,7 @@ class DuckDB:
                         writer.write_batch(pa.record_batch(arrays, schema=schema))
             stored = statement("everything", statement("read_parquet", path))
             source = statement("subquery", statement("with_casts", stored, {n: types[n] for n in as_text}))
-            yield replace(self, layout=Layout(source), _file=None)._inspected()
+            yield replace(self, layout=Layout(source), _file=None)._inspected(is_own=True)
 
     def can_map(self, types: Iterable[SqlType]) -> bool:
         from tempfile import gettempdir
@@ -244,11 +245,12 @@ class DuckDB:
         self._con.sql(statement("nothing")).fetchall()
         return self._con
 
-    def _inspected(self) -> "DuckDB":
+    def _inspected(self, *, is_own: bool = False) -> "DuckDB":
         everything = self.relation(statement("everything", self.layout.sql))
         if self._file and self.layout.is_text:
             duckdb_text.refuse_ragged_csv(self._file, everything.columns)
-        return replace(self, layout=_described(self.layout, everything))
+        hides_nan = self._file.format == "parquet" if self._file else False if is_own else None
+        return replace(self, layout=_described(self.layout, everything, hides_nan))
 
     def _exists(self, table: TableName) -> bool:
         try:
@@ -287,7 +289,7 @@ def _quick_to_bind(query: str) -> str:
     return statement("encoded", b64encode(query.encode()).decode())
 
 
-def _described(layout: Layout, relation: duckdb.DuckDBPyRelation) -> Layout:
+def _described(layout: Layout, relation: duckdb.DuckDBPyRelation, hides_nan: bool | None = None) -> Layout:
     types = _types(relation)
     pairs = zip(types.items(), relation.types, strict=True)
     levels = {
@@ -295,7 +297,10 @@ def _described(layout: Layout, relation: duckdb.DuckDBPyRelation) -> Layout:
         for (name, type), found in pairs
         if type.name == "ENUM"
     }
-    return replace(layout, types=types, levels={**layout.levels, **levels})
+    if hides_nan is None:
+        has_floats = any(type.family is Family.FLOAT for type in types.values())
+        hides_nan = has_floats and bool(_READS_PARQUET.search(relation.explain()))
+    return replace(layout, types=types, levels={**layout.levels, **levels}, hides_nan=hides_nan)
 
 
 def _types(relation: duckdb.DuckDBPyRelation) -> dict[str, SqlType]:

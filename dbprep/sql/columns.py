@@ -153,6 +153,16 @@ def source_column(name: str, type: SqlType, kind: Kind) -> Column:
     return Column(name, type, kind, Input(name), type.family in (Family.FLOAT, Family.UNKNOWN))
 
 
+# The macro for a source column whose statistics the planner must not rely on.
+UNPLANNED = "dialect.without_statistics"
+
+
+def passed_through(column: Column) -> Column:
+    """The same values, for an output that nothing is computed from."""
+    origin = column.origin
+    return origin.inputs[0] if isinstance(origin, Formula) and origin.macro == UNPLANNED else column
+
+
 def lineage(columns: Iterable[Column], held: Container[Derivation] = ()) -> list[Column]:
     """The columns and all that they depend on, each after its inputs. What is `held` depends on nothing."""
     found = set(columns)

@@ -8,7 +8,18 @@ from types import MappingProxyType
 from typing import Any
 
 from dbprep.names import Namer
-from dbprep.sql.columns import INPUT_ROW, Change, Column, Derivation, Formula, Input, Joined, Label, Lookup
+from dbprep.sql.columns import (
+    INPUT_ROW,
+    Change,
+    Column,
+    Derivation,
+    Formula,
+    Input,
+    Joined,
+    Label,
+    Lookup,
+    passed_through,
+)
 from dbprep.sql.placement import Placement, is_window
 from dbprep.sql.quoting import identifier
 from dbprep.sql.rows import ALL_ROWS, Order, Rows, how
@@ -46,6 +57,7 @@ def select(
     order: Order | None = None,
 ) -> str:
     """One SELECT of the outputs."""
+    outputs = {name: passed_through(column) for name, column in outputs.items()}
     layout = _Layout(source, held, rows, list(outputs.values()), dialect, order or rows.order)
     layout.final.items = [(layout.expression(column), name) for name, column in outputs.items()]
     sort_keys = list(map(layout.expression, layout.sort_keys))
