@@ -11,7 +11,6 @@ from dbprep.learners.linear import refuse_wide
 from dbprep.learners.prediction import Prediction
 from dbprep.learners.task import Task
 from dbprep.methods import Floats, lloyd
-from dbprep.methods.passes import Matrices
 from dbprep.parameters import Amount, Count
 from dbprep.schema import Kind
 from dbprep.sql.columns import Column, formula
@@ -103,7 +102,5 @@ class KMeans(Learner):
             sample, copies, self.k, self.restarts, self.seed, self.tolerance * variance
         )
         if copies.sum() < task.data.rows:
-            centres, _ = lloyd.settled(
-                Matrices(task.passes(features), design), centres, self.tolerance * variance
-            )
+            centres = lloyd.on_all_rows(task.matrices(features), centres, self.tolerance * variance)
         return Clusters(features, in_order(list((centres + centres_of(features))[:, None])))

@@ -11,7 +11,7 @@ from dbprep.learners.features import Feature, centres_of, describe, design_of, t
 from dbprep.learners.prediction import Prediction
 from dbprep.learners.task import Task
 from dbprep.methods import regression
-from dbprep.methods.passes import Block, Held, Matrices, spaced_sample
+from dbprep.methods.passes import Block
 from dbprep.parameters import Amount, Count
 from dbprep.sql.columns import Column
 from dbprep.sql.lookups import constant
@@ -20,7 +20,6 @@ from dbprep.table import Table
 from dbprep.types import DOUBLE
 
 _MOST_WEIGHTS = 3000
-_WARM_UP_VALUES = 2**21
 
 
 class Weights(Model, frozen=True):
@@ -70,14 +69,16 @@ class Linear(Learner):
 
     def _train(self, task: Task) -> Weights:
         features, task = _features(task, 1), task.centred()
-        rows = Matrices(task.passes(features), design := design_of(features))
+        rows = task.matrices(features)
         if self.method == "squares":
             weights = regression.least_squares(rows, self.ridge)
         elif self.method == "absolute":
             weights = regression.least_absolute_error(rows)
         else:
             x, y = task.sample_block(features, self.sample, self.seed)
-            weights = regression.resistant(rows, Block(design.matrix(x), y), self.method, self.seed)
+            weights = regression.resistant(
+                rows, Block(design_of(features).matrix(x), y), self.method, self.seed
+            )
         weights[-1] += task.labels.outcome.centre
         return Weights(features, [weights.tolist()], is_number=True)
 
@@ -95,14 +96,10 @@ class Logistic(Learner):
 
     def _train(self, task: Task) -> Weights:
         features = _features(task, free := 1 if task.classes == 2 else task.classes)
-        passes, design = task.passes(features), design_of(features)
-        start = np.zeros((free, design.width + 1))
-        if passes.rows > 4 * (size := min(100_000, _WARM_UP_VALUES // len(features))):
-            few = Matrices(Held(spaced_sample(passes, size)), design)
-            start = regression.logistic(few, task.classes, self.ridge, start, is_rough=True)
-        return Weights(
-            features, regression.logistic(Matrices(passes, design), task.classes, self.ridge, start).tolist()
+        weights = regression.logistic(
+            task.matrices(features, free), (free, design_of(features).width + 1), self.ridge
         )
+        return Weights(features, weights.tolist())
 
 
 def _features(task: Task, sums: int) -> list[Feature]:

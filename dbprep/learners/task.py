@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from dbprep.arrays import floats
-from dbprep.learners.features import Feature
+from dbprep.learners.features import Feature, design_of
 from dbprep.methods import Floats
-from dbprep.methods.passes import Block, Passes
+from dbprep.methods.passes import Block, Matrices, Passes
 from dbprep.sql import draws, views
 from dbprep.sql.columns import Column, formula
 from dbprep.sql.lookups import constant
@@ -80,6 +80,12 @@ class Task:
 
     def passes(self, features: Sequence[Feature], *more: Column) -> Passes:
         return self.data.examples([*self.coded(features), *more, self.label])
+
+    def matrices(self, features: Sequence[Feature], copies: int = 1) -> Matrices:
+        design = design_of(features)
+        return Matrices(
+            self.data.examples([*self.coded(features), self.label], copies * (design.width + 1)), design
+        )
 
     def draw(self, seed: int) -> Column:
         return self.inputs.dice(seed, "sample", self.target or "", per_copy=True).share()

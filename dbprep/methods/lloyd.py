@@ -1,44 +1,92 @@
 """K-means. Rows come as centred matrices whose last line is ones."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from dbprep.methods import Array, Floats
-from dbprep.methods.passes import Block, Held, Matrices
+from dbprep.methods.passes import Matrices
 
 _MOST_STEPS = 300
+_VALUES_HELD = 2**22
 
 
 def best_start(sample: Floats, counts: Floats, k: int, restarts: int, seed: int, tolerance: float) -> Floats:
     """The best of some runs on different rows, each of which stands for `counts` rows. A row per centre."""
-    rng, rows = np.random.default_rng(seed), Matrices(Held(Block(sample, counts)))
-    runs = [settled(rows, _seeds(sample[:-1], counts, k, rng), tolerance, True) for _ in range(restarts)]
+    rng, weighted = np.random.default_rng(seed), (sample * counts).T
+
+    def totals(centres: Floats) -> Floats:
+        return _nearest(_closeness(centres, sample)) @ weighted
+
+    runs = [_settled(totals, _seeds(sample[:-1], counts, k, rng), tolerance) for _ in range(restarts)]
     least = min(error for _, error in runs)
     return next(centres for centres, error in runs if error <= least + 1e-9 * abs(least))
 
 
-def settled(
-    rows: Matrices, centres: Floats, tolerance: float, is_weighted: bool = False
+class _Survey(NamedTuple):
+    """While no centre moves by half the `margin`, only the doubtful rows can change their cluster."""
+
+    settled: Floats  # the totals of the other rows
+    doubtful: list[Floats]
+    margin: float
+
+
+def on_all_rows(rows: Matrices, centres: Floats, tolerance: float) -> Floats:
+    """A pass keeps the rows that lie near a border, so most steps need no other."""
+    share = _VALUES_HELD / (rows.passes.rows * (centres.shape[1] + 1))
+
+    def survey(x: Floats, _: Floats) -> _Survey:
+        closeness = _closeness(centres, x)
+        members, best = _nearest(closeness.copy()), closeness.max(axis=0)
+        second = (closeness - members * 1e300).max(axis=0)
+        lengths = np.einsum("ij,ij->j", x[:-1], x[:-1])
+        margins = np.sqrt(lengths - 2 * np.minimum(second, lengths / 2)) - np.sqrt(
+            (lengths - 2 * best).clip(0)
+        )
+        margin = (
+            np.partition(margins, kept)[kept] if (kept := int(share * len(best))) < len(best) else math.inf
+        )
+        members[:, doubtful := np.flatnonzero(margins < margin)] = 0
+        return _Survey(members @ x.T, [x.take(doubtful, axis=1)], float(margin))
+
+    def merged(left: _Survey, right: _Survey) -> _Survey:
+        return _Survey(
+            left.settled + right.settled, left.doubtful + right.doubtful, min(left.margin, right.margin)
+        )
+
+    found = rows.fold(survey, merged)
+
+    def totals(now: Floats) -> Floats:
+        nonlocal centres, found
+        if np.linalg.norm(now - centres, axis=1).max() > 0.499 * found.margin:
+            centres = now
+            found = rows.fold(survey, merged)
+        return sum((_nearest(_closeness(now, x)) @ x.T for x in found.doubtful), found.settled)
+
+    return _settled(totals, centres, tolerance)[0]
+
+
+def _settled(
+    totals_at: Callable[[Floats], Floats], centres: Floats, tolerance: float
 ) -> tuple[Floats, float]:
     """Lloyd's steps, until the squared moves add up to no more than the tolerance.
 
-    Also gives the squared distances' sum, less a constant. If it `is_weighted`, y holds the weights.
+    Also gives the sum of the squared distances, less a constant.
     """
     for _ in range(_MOST_STEPS):
-        planes = np.column_stack([centres, -np.einsum("ij,ij->i", centres, centres) / 2])
-
-        def sums(x: Floats, y: Floats, planes: Floats = planes) -> Sequence[Array]:
-            members = _nearest(planes @ x)
-            return [(members * y if is_weighted else members) @ x.T]
-
-        (totals,) = rows.total(sums)
-        sizes = totals[:, -1:]
+        sizes = (totals := totals_at(centres))[:, -1:]
         before, centres = centres, np.divide(totals[:, :-1], sizes, out=centres.copy(), where=sizes > 0)
         if np.square(centres - before).sum() <= tolerance:
             break
     return centres, -float((sizes * centres**2).sum())
+
+
+def _closeness(centres: Floats, x: Floats) -> Floats:
+    """Half of what each row's squared length exceeds its squared distance by."""
+    closeness: Floats = np.column_stack([centres, -np.einsum("ij,ij->i", centres, centres) / 2]) @ x
+    return closeness
 
 
 def _nearest(closeness: Floats) -> Floats:

@@ -1,8 +1,7 @@
 """Training rows as numbers, which a method may go through many times but never holds."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -11,18 +10,21 @@ from dbprep.methods import Array, Floats
 
 T = TypeVar("T")
 
-_CACHED_VALUES = 2**17
+
+Lines = Floats | Sequence[Floats]  # apart, they need not be copied out of Arrow
 
 
 class Block(NamedTuple):
-    x: Floats  # a line per feature, of numbers or of the categories' places. NaN is missing.
+    x: Lines  # one per feature, of numbers or of the categories' places. NaN is missing.
     y: Floats  # each row's amount, or its class's place
 
     def take(self, rows: Array | slice) -> "Block":
-        return Block(self.x[:, rows], self.y[rows])
+        x = self.x[:, rows] if isinstance(self.x, np.ndarray) else [line[rows] for line in self.x]
+        return Block(x, self.y[rows])
 
-    def joined(self, other: "Block") -> "Block":
-        return Block(np.hstack([self.x, other.x]), np.append(self.y, other.y))
+
+def joined(*blocks: Block) -> Block:
+    return Block(np.hstack([each.x for each in blocks]), np.concatenate([each.y for each in blocks]))
 
 
 class Passes(Protocol):
@@ -59,8 +61,7 @@ def spaced_sample(passes: Passes, size: int) -> Block:
         rows = len(block.y)
         return [block if step == 1 else block.take(rng.integers(0, rows, -(-rows // step)))]
 
-    parts = passes.fold(some, list.__add__)
-    return Block(np.hstack([each.x for each in parts]), np.concatenate([each.y for each in parts]))
+    return joined(*passes.fold(some, list.__add__))
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,9 @@ class Design:
     def width(self) -> int:
         return sum(1 if count is None else count for count in self.categories)
 
-    def matrix(self, x: Floats) -> Floats:
+    def matrix(self, x: Lines) -> Floats:
         """A line per number and indicator, and then one of ones."""
-        lines, at = np.empty((self.width + 1, x.shape[1])), 0
+        lines, at = np.empty((self.width + 1, len(x[0]))), 0
         lines[-1] = 1
         for values, mean, count in zip(x, self.means, self.categories, strict=True):
             if count is not None:
@@ -90,13 +91,6 @@ class Design:
             at += 1
         return lines
 
-    def pieces(self, block: Block) -> Iterator[Block]:
-        """As matrices that stay in the processor's cache."""
-        size = max(1024, _CACHED_VALUES // (self.width + 1))
-        for start in range(0, len(block.y), size):
-            x, y = block.take(slice(start, start + size))
-            yield Block(self.matrix(x), y)
-
 
 @dataclass(frozen=True)
 class Matrices:
@@ -105,9 +99,9 @@ class Matrices:
     passes: Passes
     design: Design | None = None
 
-    def total(self, sums: Callable[[Floats, Floats], Sequence[Array]]) -> Sequence[Array]:
-        def partial(block: Block) -> Sequence[Array]:
-            pieces = self.design.pieces(block) if self.design else [block]
-            return reduce(added, (sums(*piece) for piece in pieces))
+    def fold(self, partial: Callable[[Floats, Floats], T], merge: Callable[[T, T], T]) -> T:
+        matrix = self.design.matrix if self.design else np.asarray
+        return self.passes.fold(lambda block: partial(matrix(block.x), block.y), merge)
 
-        return self.passes.fold(partial, added)
+    def total(self, sums: Callable[[Floats, Floats], Sequence[Array]]) -> Sequence[Array]:
+        return self.fold(sums, added)

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from dbprep.methods import Array, Floats
 from dbprep.methods.eigen import correlation_axes
-from dbprep.methods.passes import Block, Held, Matrices
+from dbprep.methods.passes import Block, Held, Matrices, added, spaced_sample
 
 # A loss, its gradient and its Hessian at some weights.
 Objective = Callable[[Floats], Sequence[Array]]
 
 _MOST_STEPS, _MOST_CORNERS = 100, 16
+_WARM_UP_VALUES = 2**23
+_WEIGHTS_WORTH_A_HESSIAN = 40  # with more, one of all rows takes longer than the passes that it saves
 _STARTS, _ROWS_FOR_STARTS, _STARTS_REFINED = 500, 600, 10
 NORMAL_MEDIAN_ERROR = 0.6744897501960817  # in deviations
 FAR = 2.5  # deviations, from which a residual is an outlier's
@@ -61,8 +64,8 @@ def least_absolute_error(rows: Matrices) -> Floats:
 
 def resistant(rows: Matrices, sample: Block, method: Literal["trimmed", "median"], seed: int) -> Floats:
     """The fit that best suits the better half of a sample, then least squares on all rows near it."""
-    (width, size), rng = sample.x.shape, np.random.default_rng(seed)
-    rank = len(correlation_axes(sample.x @ sample.x.T, 1e-13)[1])
+    (width, size), rng = (x := np.asarray(sample.x)).shape, np.random.default_rng(seed)
+    rank = len(correlation_axes(x @ x.T, 1e-13)[1])
     if size <= rank + 1:
         return least_squares(rows, 0)
 
@@ -94,41 +97,62 @@ def resistant(rows: Matrices, sample: Block, method: Literal["trimmed", "median"
     return least_squares(rows, 0, lambda x, y: np.abs(y - raw @ x) <= reach)
 
 
-def logistic(rows: Matrices, classes: int, ridge: float, start: Floats, *, is_rough: bool = False) -> Floats:
+def logistic(rows: Matrices, shape: tuple[int, int], ridge: float) -> Floats:
     """A row of weights per class, or of two classes for the second alone."""
-    free, width = start.shape
-    penalties = np.tile(_penalties(width, ridge), free)
+    sums, size = _two_classes if shape[0] == 1 else _many_classes, rows.passes.rows
+    penalties = np.tile(_penalties(shape[1], ridge), shape[0])
 
-    def objective(flat: Floats) -> Sequence[Array]:
-        sums = _two_classes if classes == 2 else _many_classes
-        loss, gradient, hessian = rows.total(lambda x, y: sums(flat.reshape(free, width), x, y))
-        return loss + penalties @ flat**2 / 2, gradient + penalties * flat, hessian + np.diag(penalties)
+    def objective(flat: Floats, *, is_curved: bool = True, of: Matrices = rows) -> Sequence[Array]:
+        found = of.total(lambda x, y: sums(flat.reshape(shape), x, y, is_curved))
+        own = [penalties @ flat**2 / 2, penalties * flat, np.diag(penalties)][: len(found)]
+        return added([each * (size / of.passes.rows) for each in found], own)
 
-    weights = _minimum(objective, start.ravel(), 1.0 if is_rough else 1e-10 * rows.passes.rows).reshape(
-        free, width
-    )
-    return weights if classes == 2 else weights - weights.mean(axis=0)
+    weights, is_done = np.zeros(len(penalties)), False
+    if size > 4 * (few := min(100_000, _WARM_UP_VALUES // len(weights))):
+        sample = Matrices(Held(spaced_sample(rows.passes, few)), rows.design)
+        weights = _minimum(partial(objective, of=sample), weights, 1e-4 * size)
+        if len(weights) > _WEIGHTS_WORTH_A_HESSIAN:
+            hessian = objective(weights, of=sample)[2]
+            weights, is_done = _polished(partial(objective, is_curved=False), weights, hessian, 1e-16 * size)
+    weights = (weights if is_done else _minimum(objective, weights, 1e-10 * size)).reshape(shape)
+    return weights if shape[0] == 1 else weights - weights.mean(axis=0)
 
 
-def _two_classes(weights: Floats, x: Floats, y: Floats) -> Sequence[Array]:
+def _two_classes(weights: Floats, x: Floats, y: Floats, is_curved: bool) -> Sequence[Array]:
     scores = weights[0] @ x
     odds = np.exp(-np.abs(scores))  # of the less likely class
-    likelier = 1 / (1 + odds)
-    errors = np.where(scores > 0, likelier, odds * likelier) - y
-    scaled = x * (np.sqrt(odds) * likelier)
-    return np.log1p(odds).sum() + scores @ ((scores > 0) - y), x @ errors, scaled @ scaled.T
+    likelier, mistakes = 1 / (1 + odds), (scores > 0) - y
+    errors = mistakes - np.copysign(odds * likelier, scores - 1e-300)
+    found = [scores @ mistakes - np.log(likelier).sum(), x @ errors]
+    return [*found, (scaled := x * (np.sqrt(odds) * likelier)) @ scaled.T] if is_curved else found
 
 
-def _many_classes(weights: Floats, x: Floats, y: Floats) -> Sequence[Array]:
+def _many_classes(weights: Floats, x: Floats, y: Floats, is_curved: bool) -> Sequence[Array]:
     scores, (classes, width) = weights @ x, weights.shape
     scores -= scores.max(axis=0)
     shares, is_own = np.exp(scores), np.arange(classes)[:, None] == y
     shares /= (total := shares.sum(axis=0))
+    found = [np.log(total).sum() - np.vdot(scores, is_own), ((shares - is_own) @ x.T).ravel()]
+    if not is_curved:
+        return found
     scaled = (shares[:, None] * x).reshape(classes * width, -1)
     hessian = -(scaled @ scaled.T)
     for at, block in enumerate(np.split(scaled @ x.T, classes)):
         hessian[at * width : (at + 1) * width, at * width : (at + 1) * width] += block
-    return np.log(total).sum() - scores[is_own].sum(), ((shares - is_own) @ x.T).ravel(), hessian
+    return [*found, hessian]
+
+
+def _polished(objective: Objective, weights: Floats, hessian: Floats, enough: float) -> tuple[Floats, bool]:
+    """Steps by a sample's Hessian, for as long as they close in fast. Also whether they got there."""
+    before, promised = weights, math.inf
+    while True:
+        gradient = objective(weights)[1]
+        step = _solved(hessian, gradient)
+        if not (rate := (promise := float(step @ gradient)) / promised) < 0.1:
+            return before, False
+        if 0 < rate * promise <= enough or not promise:
+            return weights - step, True
+        before, weights, promised = weights, weights - step, promise
 
 
 def _minimum(objective: Objective, weights: Floats, enough: float) -> Floats:

@@ -99,9 +99,9 @@ class Data:
         """The rows that meet a condition, for statistics of these columns."""
         return Data(self._scan.reader.where(condition, columns), self.settings, None)
 
-    def examples(self, columns: Sequence[Column]) -> Examples:
+    def examples(self, columns: Sequence[Column], width: int | None = None) -> Examples:
         """DOUBLE columns, of which the last holds the labels."""
-        return Examples(self._scan, columns)
+        return Examples(self._scan, columns, width)
 
     def sample(self, columns: Sequence[Column], draw: Column, size: int) -> list[pa.Array]:
         return examples.sample(self._scan, columns, draw, size)

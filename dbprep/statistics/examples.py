@@ -1,6 +1,7 @@
 """Features and labels as numbers: all rows in passes, or a sample."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import reduce
 from typing import Generic, TypeVar
@@ -25,14 +26,12 @@ def as_block(arrays: Sequence[pa.Array]) -> Block:
     return Block(lines[:-1], lines[-1])
 
 
-def as_lines(arrays: Sequence[pa.Array]) -> Floats:
+def as_lines(arrays: Sequence[pa.Array]) -> list[Floats]:
     """From DOUBLE arrays. An infinity counts as missing."""
-    lines = np.empty((len(arrays), len(arrays[0])))
-    for line, array in zip(lines, arrays, strict=True):
-        line[:] = floats(array)
-        if (is_infinite := np.isinf(line)).any():
-            line[is_infinite] = np.nan
-    return lines
+    lines = map(floats, arrays)
+    return [
+        np.where(infinite, np.nan, line) if (infinite := np.isinf(line)).any() else line for line in lines
+    ]
 
 
 @dataclass(frozen=True)
@@ -45,23 +44,25 @@ class _OfBlocks(Generic[T]):
 
 
 class Examples:
-    """Each pass is a query, unless the rows are few enough to keep."""
+    """Each pass is a query, unless the rows are few enough to keep.
 
-    def __init__(self, scan: Scan, columns: Sequence[Column]) -> None:
+    A method that makes `width` numbers of each row gets small blocks, which stay in the processor's cache.
+    """
+
+    def __init__(self, scan: Scan, columns: Sequence[Column], width: int | None = None) -> None:
         self.rows, self._scan, self._columns = scan.rows, scan, columns
-        self._batch_rows = max(2048, min(122_880, _BLOCK_VALUES // len(columns)))
+        rows = _BLOCK_VALUES // (4 * width if width else len(columns))
+        self._batch_rows, self._threads = max(1024, min(122_880, rows)), 0
         self._blocks: list[Block] | None = None
         if self.rows * len(columns) <= VALUES_HELD:
             self._blocks = self.fold(lambda block: [block], list.__add__)
-        self._threads = scan.engine.threads() if len(self._blocks or ()) > 1 else 0
+        if self.rows > self._batch_rows:
+            self._threads = max(0, scan.engine.threads() - bool(width))
 
     def fold(self, partial: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         if self._blocks is None:
-            statistic = _OfBlocks(partial, merge)
-            return self._scan.fold(self._columns, statistic, is_heavy=True, batch_rows=self._batch_rows)
-        if not self._threads:
-            return reduce(merge, map(partial, self._blocks))
-        with one_blas_thread():
+            return self._scan.fold(self._columns, _OfBlocks(partial, merge), self._threads, self._batch_rows)
+        with one_blas_thread() if self._threads else nullcontext():
             return reduce(merge, overlapped(partial, self._blocks, self._threads))
 
 

@@ -38,17 +38,10 @@ class Scan:
     def fetch(self, macro: str, *columns: Sequence[Column], **constants: Any) -> list[tuple[Any, ...]]:
         return self.reader.fetch(macro, *columns, **constants)
 
-    def fold(
-        self, columns: Sequence[Column], statistic: Fold[T], *, is_heavy: bool = False, batch_rows: int = 0
-    ) -> T:
+    def fold(self, columns: Sequence[Column], statistic: Fold[T], threads: int = 0, batch_rows: int = 0) -> T:
         """A statistic of the columns, streamed in batches small enough to stay in the processor's cache."""
         query = self._select(columns)
-        result = self.engine.fold(
-            query,
-            statistic,
-            batch_rows or rows_per_batch(len(columns)),
-            self.engine.threads() if is_heavy else 0,
-        )
+        result = self.engine.fold(query, statistic, batch_rows or rows_per_batch(len(columns)), threads)
         if result is None:
             raise source_changed()
         return result

@@ -103,7 +103,9 @@ def scatter(scan: Scan, columns: Sequence[Column], labels: Labels) -> Scatter:
     statistic = _Scattering([column.name for column in columns], labels.outcome.classes)
     with np.errstate(all="ignore"):
         found = scan.fold(
-            [*map(views.double, columns), *labels.doubles], statistic, is_heavy=len(columns) > _WIDE
+            [*map(views.double, columns), *labels.doubles],
+            statistic,
+            scan.engine.threads() if len(columns) > _WIDE else 0,
         )
     for at in np.flatnonzero(~np.isfinite(found.matrix.diagonal())):
         raise too_large(columns[int(at)])

@@ -12,6 +12,8 @@ from sklearn.cluster import KMeans as TheirKMeans
 from sklearn.neighbors import KNeighborsClassifier
 
 from dbprep.learners import KNN, KMeans, Linear, Logistic
+from dbprep.methods.lloyd import on_all_rows
+from dbprep.methods.passes import Block, Design, Held, Matrices
 
 
 def mixed(rows):
@@ -88,7 +90,8 @@ def test_trimmed_squares_against_all_subsets():
 
 
 @pytest.mark.parametrize(
-    ("cuts", "ridge", "rows"), [([0], 1, 500), ([0], 0, 500), ([-1, 1, 3], 10, 500), ([1], 1, 420_000)]
+    ("cuts", "ridge", "rows"),
+    [([0], 1, 500), ([0], 0, 500), ([-1, 1, 3], 10, 500), ([1], 1, 420_000), ([-2, -1, 0, 1, 2], 1, 420_000)],
 )
 def test_logistic(cuts, ridge, rows):
     table, x, signal = mixed(rows)
@@ -145,6 +148,14 @@ def test_the_sample_is_bounded_and_fair_to_copies(key):
     assert matrix(fitted.transform(table[:1]).select("prediction"))[0, 0] == pytest.approx(
         y.mean(), abs=4 * y.std() / 500**0.5
     )
+
+
+@pytest.mark.parametrize("held", [0, 4000, 10**6])
+def test_steps_on_the_rows_near_a_border_are_lloyds_own(held, monkeypatch):
+    monkeypatch.setattr("dbprep.methods.lloyd._VALUES_HELD", held)
+    x = np.random.default_rng(0).normal(size=(5000, 3))
+    found = on_all_rows(Matrices(Held(Block(x.T, x[:, 0])), Design([0] * 3, [None] * 3)), x[:6], 0)
+    np.testing.assert_allclose(found, TheirKMeans(6, init=x[:6], tol=0).fit(x).cluster_centers_)
 
 
 @pytest.mark.parametrize("rows", [600, 40_000])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dbprep.methods import Array, Floats
+from dbprep.methods.passes import Lines
 
 _MOST_ARRIVALS = 2**18
 
@@ -50,7 +51,9 @@ class Arrivals(NamedTuple):
 class Router:
     def __init__(self, root: Node) -> None:
         self.nodes = nodes = root.walk()
-        self._feature = np.array([node.feature if node.branches else -1 for node in nodes])
+        self._tested = sorted({node.feature for node in nodes if node.branches})
+        line = {feature: at for at, feature in enumerate(self._tested)}
+        self._line = np.array([line[node.feature] if node.branches else -1 for node in nodes])
         self._cut = np.array([node.cut for node in nodes])
         self._count = np.array([len(node.branches) for node in nodes])
         self._first = self._count.cumsum() - self._count + 1
@@ -62,13 +65,13 @@ class Router:
         for start, node in zip(self._table_at, nodes, strict=True):
             self._table[start + np.array(node.codes, int)] = range(len(node.codes))
 
-    def arrivals(self, x: Floats) -> Iterator[Arrivals]:
+    def arrivals(self, x: Lines) -> Iterator[Arrivals]:
         """At a leaf, or at a node that has no branch for the row's category."""
-        size, flat = x.shape[1], x.ravel()
+        size, flat = len(x[0]), np.concatenate([[], *(x[at] for at in self._tested)])
         pending = [Arrivals(np.arange(size), np.zeros(size, int), None)]
         while pending:
             here = pending.pop()
-            feature = self._feature.take(here.nodes)
+            feature = self._line.take(here.nodes)
             if (is_done := feature < 0).any():
                 yield here if is_done.all() else here.take(np.flatnonzero(is_done))
                 here, feature = here.take(going := np.flatnonzero(~is_done)), feature[going]

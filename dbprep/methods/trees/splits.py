@@ -92,7 +92,7 @@ class Splits:
             totals = np.column_stack([left, totals.sum(axis=1) - left])
         return Split(float(self._cuts[feature, leaf]), totals, self._missing[feature][:, leaf])
 
-    def _arrivals(self, block: Block) -> Iterator[tuple[Array, Array, Array, Floats | None]]:
+    def _arrivals(self, block: Block) -> Iterator[tuple[Array | slice, Array, Array, Floats | None]]:
         """The rows that reach the leaves, with their leaves, targets and weights."""
         centres, units = np.array([(leaf.centre, leaf.unit) for leaf in self._leaves]).T
         for here in self._router.arrivals(block.x):
@@ -100,10 +100,11 @@ class Splits:
             if not (is_open := leaves >= 0).all():
                 here, leaves = here.take(going := np.flatnonzero(is_open)), leaves[going]
             if len(leaves):
-                y = block.y.take(here.rows)
+                is_whole = here.weights is None and len(leaves) == len(block.y)
+                y = block.y[rows := slice(None) if is_whole else here.rows]
                 is_number = isinstance(self._impurity, SquaredError)
                 yield (
-                    here.rows,
+                    rows,
                     leaves,
                     (y - centres[leaves]) / units[leaves] if is_number else y.astype(int),
                     here.weights,
@@ -115,7 +116,7 @@ class Splits:
         for rows, leaves, y, weights in self._arrivals(block):
             new = [
                 self._impurity.add_up(
-                    self._cells(at, block.x[at].take(rows), leaves), y, weights, count * size
+                    self._cells(at, block.x[at][rows], leaves), y, weights, count * size
                 ).reshape(-1, count, size)
                 for at, (_, count, size) in enumerate(shapes)
             ]
@@ -147,7 +148,7 @@ class Splits:
     def _by_many_values(self, features: list[int]) -> None:
         lines, impurity = _Lines(self, features), self._impurity
         line, left, inside = lines.cells // lines.size, lines.before, lines.inside
-        right = lines.whole[:, line] - left - inside
+        right = lines.whole.take(line, axis=1) - left - inside
         best = np.full(len(lines.least), -np.inf)
         np.maximum.at(best, line, lines.gains(line, left + inside))
         if not self._search.by_ratio:  # which alone needs the best of every feature
@@ -170,32 +171,34 @@ class Splits:
             parts = []
             for rows, leaves, y, weights in self._arrivals(block):
                 for at in np.flatnonzero(is_wanted.any(axis=1)):
-                    x = block.x[features[at]].take(rows)
+                    x = block.x[features[at]][rows]
                     own = self._cells(features[at], x, leaves)
                     some = np.flatnonzero(is_wanted[at].take(own))
-                    shares = np.ones(len(some)) if weights is None else weights[some]
-                    parts.append((own[some] + at * is_wanted.shape[1], x[some], y[some], shares))
-            if not parts:
-                return []
-            own, x, y, shares = map(np.concatenate, zip(*parts, strict=True))
-            first, groups = _grouped(own, x)
-            return [_Values(own[first], x[first], self._impurity.add_up(groups, y, shares, len(first)))]
+                    shares = None if weights is None else weights[some]
+                    totals = self._impurity.add_up(np.arange(len(some)), y[some], shares, len(some))
+                    parts.append(_Values(own[some] + at * is_wanted.shape[1], x[some], totals))
+            return parts
 
-        found = self._passes.fold(values, list.__add__)
-        if len(found) == 1:
-            return found[0]
-        cells, x, totals = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
-        first, groups = _grouped(cells, x)
-        return _Values(cells[first], x[first], np.array([np.bincount(groups, each) for each in totals]))
+        def merged(left: list[_Values], right: list[_Values]) -> list[_Values]:
+            parts = left + right  # the rows of a value that repeats may be many
+            return (
+                [_sorted(parts)] if sum(each.totals.size for each in parts[1:]) > 3 * TOTALS_HELD else parts
+            )
+
+        return _sorted(self._passes.fold(values, merged))
 
     def _note(self, lines: "_Lines", found: _Values) -> None:
         """The best threshold of each line, among those between two of these values."""
         line, place = found.cells // lines.size, np.searchsorted(lines.cells, found.cells)
         running = found.totals.cumsum(axis=1)
         first = np.maximum.accumulate(np.arange(len(place)) * (np.diff(place, prepend=-1) > 0))
-        left = lines.before[:, place] + (running - running[:, first]) + found.totals[:, first]
+        left = (
+            lines.before.take(place, axis=1)
+            + (running - running.take(first, axis=1))
+            + found.totals.take(first, axis=1)
+        )
         gaps = np.flatnonzero((np.diff(line) == 0) & (np.diff(place) <= 1))
-        line, gains = line[gaps], lines.gains(line[gaps], left[:, gaps])
+        line, gains = line[gaps], lines.gains(line[gaps], left.take(gaps, axis=1))
         best = np.full(len(lines.least), -np.inf)
         np.maximum.at(best, line, gains)
         winners = np.flatnonzero(np.isfinite(gains) & (gains >= best[line] - lines.rounding[line]))
@@ -204,10 +207,14 @@ class Splits:
         where = np.array(lines.features)[line // len(self._leaves)], line % len(self._leaves)
         self.gains[where] = gains[winners]
         self._cuts[where] = halfway(found.values[gaps], found.values[gaps + 1])
-        self._left[:, *where] = left[:, gaps]
+        self._left[:, *where] = left.take(gaps, axis=1)
         sizes = [
             self._impurity.rows(each)
-            for each in (left[:, gaps], lines.whole[:, line], lines.missing[:, line])
+            for each in (
+                left.take(gaps, axis=1),
+                lines.whole.take(line, axis=1),
+                lines.missing.take(line, axis=1),
+            )
         ]
         self.spreads[where] = _spread([sizes[0], sizes[1] - sizes[0], sizes[2]])
 
@@ -237,22 +244,25 @@ class _Lines:
             self.cost = np.log2(np.minimum(thresholds, rows - 2 * self.least + 1).clip(1))
 
     def gains(self, line: Array, left: Floats) -> Floats:
-        impurity, right = self._impurity, self.whole[:, line] - left
+        impurity, right = self._impurity, self.whole.take(line, axis=1) - left
         gains = self.impurity[line] - impurity.of(left) - impurity.of(right) - self.cost[line]
         return np.where(
             np.minimum(impurity.rows(left), impurity.rows(right)) >= self.least[line], gains, -np.inf
         )
 
 
-def _grouped(cells: Array, values: Floats) -> tuple[Array, Array]:
-    """One entry with each pair of a cell and a value, in their order; and the place there of every entry."""
+def _sorted(parts: Sequence[_Values]) -> _Values:
+    """With each value of a cell once."""
+    cells, values, totals = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
     order = np.argsort(values)
-    order = order[np.sort(cells[order] * len(order) + np.arange(len(order))) % max(len(order), 1)]
-    is_new = np.ones(len(order), bool)
-    is_new[1:] = (np.diff(cells[order]) != 0) | (np.diff(values[order]) != 0)
-    groups = np.empty(len(order), int)
-    groups[order] = is_new.cumsum() - 1
-    return order[is_new], groups
+    shift = len(order).bit_length()
+    keys = np.sort(cells.take(order) << shift | np.arange(len(order)))  # several times as fast as lexsort
+    order, cells = order.take(keys & (2**shift - 1)), keys >> shift
+    values, totals = values.take(order), totals.take(order, axis=1)
+    is_new = np.append(True, (cells[1:] != cells[:-1]) | (values[1:] != values[:-1]))
+    if is_new.all():
+        return _Values(cells, values, totals)
+    return _Values(cells[is_new], values[is_new], np.add.reduceat(totals, np.flatnonzero(is_new), axis=1))
 
 
 def _spread(sizes: Sequence[Floats]) -> Floats:

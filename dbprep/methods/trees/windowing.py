@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dbprep.methods import Array
-from dbprep.methods.passes import Block, Held, Passes
+from dbprep.methods.passes import Block, Held, Passes, joined
 from dbprep.methods.trees.nodes import Node, Router
 
 _MOST_ROUNDS = 10
@@ -20,7 +20,7 @@ def windowed(passes: Passes, size: int, grow: Callable[[Passes], Node]) -> Node:
 
     def chosen(is_wanted: Callable[[Block], Array]) -> Block:
         return passes.fold(
-            lambda block: lowest(block.take(is_wanted(block))), lambda a, b: lowest(a.joined(b))
+            lambda block: lowest(block.take(is_wanted(block))), lambda a, b: lowest(joined(a, b))
         )
 
     def is_new_mistake(block: Block) -> Array:
@@ -32,7 +32,7 @@ def windowed(passes: Passes, size: int, grow: Callable[[Passes], Node]) -> Node:
         router = Router(grow(Held(Block(window.x[:-1], window.y))))
         if not rounds_left or not len((mistakes := chosen(is_new_mistake)).y):
             break
-        window = window.joined(mistakes)
+        window = joined(window, mistakes)
     return router.nodes[0]
 
 
