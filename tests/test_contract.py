@@ -250,7 +250,8 @@ def test_no_training_row_sees_its_own_target(step, key):
     for row in range(3):
         flipped = with_columns(table, y=pa.array(table["y"].to_numpy() ^ (np.arange(600) == row)))
         second = dp.Pipeline(step, **roles).fit_transform(flipped).to_arrow_table().drop_columns("y")
-        assert [c[row] for c in second.columns] == [c[row] for c in first.columns]
+        second = second.rename_columns(first.column_names)
+        assert_same(second.slice(row, 1), first.slice(row, 1), 1e-13)  # the order of sums may vary
 
 
 @steps_that(lambda step: is_supervised(step) and not changes_rows(step))

@@ -24,6 +24,11 @@ def test_reviews_are_classified_well(capsys):
     assert float(capsys.readouterr().out.split("AUC on 1,000 new reviews: ")[1]) > 0.75
 
 
+def test_the_credit_score_works_as_plain_sql(capsys):
+    runpy.run_path(str(ROOT / "examples" / "credit.py"), run_name="__main__")
+    assert float(capsys.readouterr().out.split("AUC on new applications: ")[1]) > 0.8
+
+
 def test_next_day_features_equal_a_full_rebuild(capsys):
     runpy.run_path(str(ROOT / "examples" / "next_day.py"), run_name="__main__")
     assert "All 31,229 rows equal those of a full rebuild" in capsys.readouterr().out
@@ -40,11 +45,32 @@ def test_next_day_features_equal_a_full_rebuild(capsys):
         ("docs/steps/series.md", "sold_lag7days"),
         ("docs/steps/rows.md", "sex_female"),
         ("docs/splitting.md", "sex_female"),
+        ("docs/learners.md", "prediction"),
+        ("docs/steps/learning.md", "probability_Gentoo"),
     ],
 )
-def test_code_in_the_docs(page, column, tmp_path, monkeypatch):
+def test_code_in_the_docs(page, column, run_page):
+    assert column in run_page(page)["fitted"].columns
+
+
+def test_scaling_helps_the_neighbours_in_the_docs(run_page):
+    means = {name: mean for name, mean, *_ in run_page("docs/evaluation.md")["found"].fetchall()}
+    assert means["baseline"] == pytest.approx(152 / 344, abs=0.005)
+    assert means["baseline"] < means["plain"] < 0.9 < means["scaled"]
+
+
+def test_the_metrics_and_the_ranks_in_the_docs(run_page):
+    assert 0.7 < run_page("docs/metrics.md")["area"] < 0.8
+    assert run_page("docs/graphs.md")["ranks"].order("pagerank DESC").fetchall()[0][0] == "cy"
+
+
+@pytest.fixture
+def run_page(tmp_path, monkeypatch):
+    def run(page):
+        blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+        exec("\n".join(blocks), names := {})
+        return names
+
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    exec("\n".join(blocks), names := {})
-    assert column in names["fitted"].columns
+    return run

@@ -136,7 +136,7 @@ class NaiveBayes(Learner):
 
 
 def _normals(found: ClassMoments) -> Normals | None:
-    """None for a constant. A class whose values do not vary gets the spread that one more row would give it."""
+    """None for a constant. A class that does not vary gets the spread that one more row would give it."""
     if not (size := found.sizes.sum()):
         return None
     offset = found.sizes @ found.offsets / size

@@ -17,7 +17,7 @@ from dbprep.methods.passes import Block, Design, Held, Matrices
 
 
 def mixed(rows):
-    """A table of numbers and a category, both with gaps; the matrix that learners make of it; and a signal."""
+    """A table of numbers and a category, both with gaps; learners' matrix of it; and a signal."""
     rng = np.random.default_rng(0)
     x, word = rng.normal(size=(rows, 3)) * [1, 30, 0.1] + [0, 500, 2], rng.choice(["a", "b", "c", None], rows)
     signal = x @ [1, 0.05, -8] - 9 + 2 * (word == "b") + rng.normal(size=rows)

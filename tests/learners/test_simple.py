@@ -26,7 +26,8 @@ def test_the_baseline_is_the_majority_or_the_mean():
 def test_one_rule_for_the_weather():
     fitted = OneR().fit(weather(), target="y")
     assert str(fitted).endswith(
-        "outlook = overcast: yes (4 rows)\noutlook = rainy: yes (5 rows, 2 wrong)\noutlook = sunny: no (5 rows, 2 wrong)"
+        "outlook = overcast: yes (4 rows)\noutlook = rainy: yes (5 rows, 2 wrong)\n"
+        "outlook = sunny: no (5 rows, 2 wrong)"
     )
     assert fitted.transform(pa.table({"outlook": ["sunny", "foggy", None]})).fetchall() == [
         ("no",),
@@ -153,8 +154,10 @@ every_learner = pytest.mark.parametrize(("learner", "target"), CASES, ids=repr)
 
 def awkward(rows, target):
     return (
-        "SELECT 7 AS same, NULL::DOUBLE AS blank, NULL AS untyped, CASE WHEN range % 7 > 0 THEN sin(range) END AS x,"
-        " ['u', 'U', NULL][range % 3 + 1] AS word, DATE '2020-01-01' + range::INT AS day, range % 5 = 0 AS flag"
+        "SELECT 7 AS same, NULL::DOUBLE AS blank, NULL AS untyped,"
+        " CASE WHEN range % 7 > 0 THEN sin(range) END AS x,"
+        " ['u', 'U', NULL][range % 3 + 1] AS word, DATE '2020-01-01' + range::INT AS day,"
+        " range % 5 = 0 AS flag"
         + {
             "c": ", (sin(range) > 0.3)::VARCHAR AS c",
             "n": ", sin(range) + range % 3 + cos(9 * range) AS n",
@@ -170,7 +173,8 @@ def test_every_learner_predicts_for_every_row_in_plain_sql(learner, target, rows
     fitted = learner.fit(awkward(rows, target), target=target, con=con)
     fitted.save(tmp_path / "f.json")
     con.sql(
-        f"CREATE TABLE t AS {awkward(300, None)} UNION ALL BY NAME SELECT 'inf'::DOUBLE AS x, 'new' AS word, DATE 'infinity' AS day"
+        f"CREATE TABLE t AS {awkward(300, None)} UNION ALL BY NAME"
+        " SELECT 'inf'::DOUBLE AS x, 'new' AS word, DATE 'infinity' AS day"
     )
     expected = fitted.transform("t", con=con).to_arrow_table()
     assert expected.num_rows == 301 and not expected[0].null_count
@@ -194,7 +198,10 @@ def test_a_model_does_not_depend_on_how_its_rows_arrive(learner, target, monkeyp
 
 
 def test_a_learner_in_a_recipe():
-    recipe = "steps:\n- predict: {learner: {decision_tree: {max_depth: 3}}}\n- drop_misclassified: {learner: [one_r, knn]}"
+    recipe = (
+        "steps:\n- predict: {learner: {decision_tree: {max_depth: 3}}}\n"
+        "- drop_misclassified: {learner: [one_r, knn]}"
+    )
     assert dp.Pipeline.from_yaml(recipe) == dp.Pipeline(
         dp.Predict(DecisionTree(max_depth=3)), dp.DropMisclassified([OneR(), KNN()])
     )

@@ -109,7 +109,7 @@ def impurity(criterion, y, w):
 
 
 def by_hand(columns, y, w, criterion, depth, rule=()):
-    """Each node's rule and weight. Every split is tried, and a missing value goes down each branch in part."""
+    """Each node's rule and weight. Every split is tried, and a missing value goes down all branches."""
     yield " and ".join(rule) or "all rows", pytest.approx(w.sum())
     offers, classes = [], 3
     for name, x in columns.items() if depth else ():

@@ -20,7 +20,7 @@ class Cluster(Transform[Clusters]):
 
     Args:
         learner: `KMeans`, or a scikit-learn clusterer. A row then goes with the nearest stored exemplar.
-        output: The cluster's "label" from 0, the Euclidean "distance", or the "membership" by inverse distance.
+        output: The "label" from 0, the Euclidean "distance", or the "membership" by inverse distance.
         prefix: The label's name. The other outputs are `<prefix>_0`, `<prefix>_1` and so on.
     """
 

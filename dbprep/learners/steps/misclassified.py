@@ -37,7 +37,7 @@ Rounds = Annotated[
 
 @dataclass(frozen=True)
 class Voter:
-    """A native learner's models, one for each fold; or else digests of the rows that an estimator got wrong."""
+    """A native learner's models, one per fold; or digests of the rows that an estimator got wrong."""
 
     models: list[Predictor]
     digests: list[int]

@@ -37,6 +37,9 @@ class Pairs:
             given = [[None if each != each else each for each in pair] for pair in given]  # NaN is missing
         return cls(checked("Recode: mapping", given, Sequence[tuple[Value | None, Value | None]]))
 
+    def __repr__(self) -> str:
+        return repr(self.to_plain())
+
     def to_plain(self) -> Any:
         is_text = all(isinstance(old, str) for old, _ in self.pairs) and len(dict(self.pairs)) == len(
             self.pairs
