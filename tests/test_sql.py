@@ -57,6 +57,12 @@ def test_an_expression_used_twice_is_computed_once():
     assert pipeline.fit(pa.table({"x": [1.0]})).sql("t").count("12345") == 1
 
 
+def test_no_lambda_computes_its_operand_again_for_each_item():
+    sql = dp.learners.KNN(1).fit(pa.table({"x": [12345.0, 12345.0], "y": ["a", "b"]}), target="y").sql("t")
+    lambdas = [line.split("lambda", 1)[1] for line in sql.splitlines() if "lambda" in line]
+    assert lambdas and not any("12345e0" in each or "list_aggregate" in each for each in lambdas)
+
+
 def test_what_the_output_does_not_need_is_neither_computed_nor_required(con):
     pipeline = dp.Pipeline(dp.Discretize("k", cuts=[777]), dp.OneHot("k", drop="first"))
     fitted = pipeline.fit(pa.table({"k": [1], "x": [1]}))

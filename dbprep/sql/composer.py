@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any
@@ -120,7 +120,8 @@ class _Layout:
     def _reads(self, column: Column) -> Sequence[Column]:
         origin = column.origin
         if isinstance(origin, Formula):
-            return [origin.inputs[int(hole)] for hole in self._pieces(origin)[1::2]]
+            pieces = self._pieces(origin)
+            return [origin.inputs[int(hole)] for hole in [*pieces[1::2], *_in_lambdas(pieces)]]
         if isinstance(origin, Change) and origin.how == "pick":
             return [*origin.inputs] * 2
         return origin.inputs
@@ -222,6 +223,19 @@ def _layer_name(labels: Sequence[Label]) -> str:
     steps = completed or [label.name for label in labels]
     name = "_".join(steps) if len(steps) < 3 else f"{steps[0]}_to_{steps[-1]}"
     return name if completed else f"for_{name or 'output'}"
+
+
+def _in_lambdas(pieces: Sequence[str]) -> Iterator[str]:
+    """The inputs that a formula reads once for each item of a list."""
+    if not any("lambda" in text for text in pieces):
+        return
+    depth, opened = 0, list[int]()
+    for text, hole in zip(pieces[::2], pieces[1::2], strict=False):
+        for token in _TOKENS.findall(_QUOTED.sub("q", text)):
+            depth += _DEPTH.get(token, 0)
+            opened = [each for each in opened if each <= depth] + [depth] * (token == "lambda")
+        if opened:
+            yield hole
 
 
 def _is_one_term(expression: str) -> bool:

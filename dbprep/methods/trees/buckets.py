@@ -27,16 +27,23 @@ class Scale:
         if self.categories is not None:
             return Buckets(self.categories)
         if self.distinct is not None:
-            return Buckets(len(self.distinct), self.distinct[:-1])
+            return Buckets(len(self.distinct), self.distinct[:-1], self.distinct)
         assert self.edges is not None
-        return Buckets(wanted, np.unique(self.edges[(step := FINEST // wanted) - 1 :: step]))
+        values, counts = np.unique(self.edges, return_counts=True)
+        common = values[counts >= max(2, (step := FINEST // wanted) // 2)]  # these get a bucket each
+        edges = np.unique([*self.edges[step - 1 :: step], *common, *np.nextafter(common, -np.inf)])
+        alone = np.where(np.isin(edges, common), edges, np.nan)
+        return Buckets(len(edges) + 1, edges, np.append(alone, np.nan))
 
 
 class Buckets:
-    """So many, and one more for missing values. A value on an edge is in the lower one."""
+    """So many, and one more for missing values. A value on an edge is in the lower one.
 
-    def __init__(self, count: int, edges: Floats | None = None) -> None:
-        self.count, self._edges = count, edges
+    `values` has the one value that each can hold, or else NaN.
+    """
+
+    def __init__(self, count: int, edges: Floats | None = None, values: Floats | None = None) -> None:
+        self.count, self._edges, self.values = count, edges, values
         if edges is None or len(edges) < 2:
             return
         # An even grid says where to start, leaving few steps of a binary search.

@@ -79,12 +79,9 @@ class Splits:
         for at, scale in enumerate(scales):
             if scale.categories:
                 self._by_category(at)
-        if few := [
-            at for at, scale in enumerate(scales) if scale.distinct is not None and scale.thresholds > 0
-        ]:
-            self._by_few_values(few)
-        if self._fine:
-            self._by_many_values(self._fine)
+        few = [at for at, scale in enumerate(scales) if scale.distinct is not None and scale.thresholds > 0]
+        for features in filter(None, [few, self._fine]):  # apart, so that short lines are not padded
+            self._by_threshold(features)
 
     def split(self, feature: int, leaf: int) -> Split:
         totals, left = self._known[feature][:, leaf], self._left[:, feature, leaf]
@@ -116,16 +113,16 @@ class Splits:
         for rows, leaves, y, weights in self._arrivals(block):
             new = [
                 self._impurity.add_up(
-                    self._cells(at, block.x[at][rows], leaves), y, weights, count * size
+                    self._cells(at, block.x[at][rows], leaves, size), y, weights, count * size
                 ).reshape(-1, count, size)
                 for at, (_, count, size) in enumerate(shapes)
             ]
             found = added(found, new) if found else new
         return found or list(map(np.zeros, shapes))
 
-    def _cells(self, feature: int, values: Floats, leaves: Array) -> Array:
+    def _cells(self, feature: int, values: Floats, leaves: Array, size: int) -> Array:
         cells = self._buckets[feature].of(values)
-        cells += leaves * (self._buckets[feature].count + 1)
+        cells += leaves * size
         return cells
 
     def _by_category(self, feature: int) -> None:
@@ -136,16 +133,7 @@ class Splits:
         self.gains[feature] = np.where(is_valid, gains, -np.inf)
         self.spreads[feature] = _spread([*sizes.T, impurity.rows(self._missing[feature])])
 
-    def _by_few_values(self, features: list[int]) -> None:
-        """Each bucket holds one value."""
-        lines = _Lines(self, features)
-        values = np.zeros((len(features), lines.size))
-        for row, feature in zip(values, features, strict=True):
-            row[: self._buckets[feature].count] = self._scales[feature].distinct
-        line, bucket = np.divmod(lines.cells, lines.size)
-        self._note(lines, _Values(lines.cells, values[line // len(self._leaves), bucket], lines.inside))
-
-    def _by_many_values(self, features: list[int]) -> None:
+    def _by_threshold(self, features: list[int]) -> None:
         lines, impurity = _Lines(self, features), self._impurity
         line, left, inside = lines.cells // lines.size, lines.before, lines.inside
         right = lines.whole.take(line, axis=1) - left - inside
@@ -158,12 +146,17 @@ class Splits:
         slack, size = lines.rounding[line], impurity.rows(inside)
         has_room = np.minimum(impurity.rows(left), impurity.rows(right)) + size >= lines.least[line]
         hopeful = np.flatnonzero(has_room & (hope >= best[line] - 2 * slack) & (hope > slack / 2))
-        load = np.bincount(line[hopeful], size[hopeful], len(best)).cumsum() * impurity.width
+        is_mixed = np.isnan(lines.values)
+        load = np.bincount(line[hopeful], (size * is_mixed)[hopeful], len(best)).cumsum() * impurity.width
         turns = (load // (2 * TOTALS_HELD))[line[hopeful]]
         for turn in np.unique(turns):
-            self._note(lines, self._fetched(features, lines.cells[hopeful[turns == turn]], lines.size))
+            some = hopeful[turns == turn]
+            known, mixed = some[~is_mixed[some]], lines.cells[some[is_mixed[some]]]
+            parts = self._fetched(features, mixed, lines.size) if len(mixed) else []
+            parts.append(_Values(lines.cells[known], lines.values[known], inside.take(known, axis=1)))
+            self._note(lines, _sorted(parts))
 
-    def _fetched(self, features: list[int], cells: Array, size: int) -> _Values:
+    def _fetched(self, features: list[int], cells: Array, size: int) -> list[_Values]:
         is_wanted = np.zeros((len(features), len(self._leaves) * size), bool)
         is_wanted.flat[cells] = True
 
@@ -172,7 +165,7 @@ class Splits:
             for rows, leaves, y, weights in self._arrivals(block):
                 for at in np.flatnonzero(is_wanted.any(axis=1)):
                     x = block.x[features[at]][rows]
-                    own = self._cells(features[at], x, leaves)
+                    own = self._cells(features[at], x, leaves, size)
                     some = np.flatnonzero(is_wanted[at].take(own))
                     shares = None if weights is None else weights[some]
                     totals = self._impurity.add_up(np.arange(len(some)), y[some], shares, len(some))
@@ -185,7 +178,7 @@ class Splits:
                 [_sorted(parts)] if sum(each.totals.size for each in parts[1:]) > 3 * TOTALS_HELD else parts
             )
 
-        return _sorted(self._passes.fold(values, merged))
+        return self._passes.fold(values, merged)
 
     def _note(self, lines: "_Lines", found: _Values) -> None:
         """The best threshold of each line, among those between two of these values."""
@@ -226,10 +219,14 @@ class _Lines:
         self.features, self._impurity = features, splits._impurity
         self.size = 1 + max(splits._buckets[at].count for at in features)
         totals = np.zeros((self._impurity.width, len(features), len(splits._rows), self.size))
+        values = np.zeros((len(features), self.size))
         for at, feature in enumerate(features):
-            totals[:, at, :, : splits._buckets[feature].count] = splits._known[feature]
+            count = splits._buckets[feature].count
+            totals[:, at, :, :count] = splits._known[feature]
+            values[at, :count] = splits._buckets[feature].values
         running = totals.cumsum(axis=-1).reshape(len(totals), -1)
         self.cells = np.flatnonzero(self._impurity.rows(totals))
+        self.values = values[self.cells // self.size // len(splits._rows), self.cells % self.size]
         self.inside = totals.reshape(len(totals), -1).take(self.cells, axis=1)
         self.before = running.take(self.cells, axis=1) - self.inside
         self.whole = running[:, self.size - 1 :: self.size]
