@@ -147,14 +147,20 @@ class Splits:
         has_room = np.minimum(impurity.rows(left), impurity.rows(right)) + size >= lines.least[line]
         hopeful = np.flatnonzero(has_room & (hope >= best[line] - 2 * slack) & (hope > slack / 2))
         is_mixed = np.isnan(lines.values)
-        load = np.bincount(line[hopeful], (size * is_mixed)[hopeful], len(best)).cumsum() * impurity.width
-        turns = (load // (2 * TOTALS_HELD))[line[hopeful]]
-        for turn in np.unique(turns):
-            some = hopeful[turns == turn]
+        for turn in _stretches((size * is_mixed)[hopeful] * impurity.width, 2 * TOTALS_HELD):
+            some = hopeful[turn]
             known, mixed = some[~is_mixed[some]], lines.cells[some[is_mixed[some]]]
-            parts = self._fetched(features, mixed, lines.size) if len(mixed) else []
-            parts.append(_Values(lines.cells[known], lines.values[known], inside.take(known, axis=1)))
-            self._note(lines, _sorted(parts))
+            found = _sorted(
+                [
+                    *(self._fetched(features, mixed, lines.size) if len(mixed) else []),
+                    _Values(lines.cells[known], lines.values[known], inside.take(known, axis=1)),
+                ]
+            )
+            starts = np.append(np.searchsorted(found.cells, lines.cells[some]), len(found.cells))
+            for part in _stretches(np.diff(starts) * impurity.width, TOTALS_HELD // 16):
+                self._note(
+                    lines, _Values(*(each[..., starts[part.start] : starts[part.stop]] for each in found))
+                )
 
     def _fetched(self, features: list[int], cells: Array, size: int) -> list[_Values]:
         is_wanted = np.zeros((len(features), len(self._leaves) * size), bool)
@@ -181,7 +187,7 @@ class Splits:
         return self._passes.fold(values, merged)
 
     def _note(self, lines: "_Lines", found: _Values) -> None:
-        """The best threshold of each line, among those between two of these values."""
+        """The best threshold of each line, among those between two of these values and those noted before."""
         line, place = found.cells // lines.size, np.searchsorted(lines.cells, found.cells)
         running = found.totals.cumsum(axis=1)
         first = np.maximum.accumulate(np.arange(len(place)) * (np.diff(place, prepend=-1) > 0))
@@ -194,7 +200,8 @@ class Splits:
         line, gains = line[gaps], lines.gains(line[gaps], left.take(gaps, axis=1))
         best = np.full(len(lines.least), -np.inf)
         np.maximum.at(best, line, gains)
-        winners = np.flatnonzero(np.isfinite(gains) & (gains >= best[line] - lines.rounding[line]))
+        is_better = best > self.gains[lines.features].ravel() + lines.rounding
+        winners = np.flatnonzero(is_better[line] & (gains >= best[line] - lines.rounding[line]))
         winners = winners[np.diff(line[winners], prepend=-1) > 0]
         line, gaps = line[winners], gaps[winners]
         where = np.array(lines.features)[line // len(self._leaves)], line % len(self._leaves)
@@ -246,6 +253,12 @@ class _Lines:
         return np.where(
             np.minimum(impurity.rows(left), impurity.rows(right)) >= self.least[line], gains, -np.inf
         )
+
+
+def _stretches(loads: Array, most: int) -> Iterator[slice]:
+    """Of about so much load. Each reaches into the next, since a threshold may lie between two cells."""
+    starts = np.flatnonzero(np.diff(loads.cumsum() // most, prepend=-1)).tolist()
+    return map(slice, starts, [*(start + 1 for start in starts[1:]), len(loads)])
 
 
 def _sorted(parts: Sequence[_Values]) -> _Values:
