@@ -57,7 +57,7 @@ class Reader(ExitStack):
         self._current: list[Column] = []
         self._held: dict[Derivation, str] = {}
         self._done: set[Column] = set()  # the changes of rows that what is stored has had
-        self._looked_up: set[Column] = set()
+        self._computed: set[Column] = set()  # costly columns that a query has needed
 
     @property
     def rows(self) -> Rows:
@@ -78,7 +78,7 @@ class Reader(ExitStack):
 
     def where(self, condition: Column, columns: Sequence[Column]) -> "Reader":
         """Of the rows that meet a condition, for reading these columns any number of times."""
-        self._store_costly([condition, *columns])
+        self._store_costly([condition, *columns], is_reread=True)
         reader = Reader(self.engine, rows=replace(self._rows, guards=()).kept(condition), lazy=True)
         reader._held, reader._done = self._held, set(self._done)
         return reader
@@ -154,10 +154,10 @@ class Reader(ExitStack):
         products = dict.fromkeys(filter(None, map(_product_of, self._row_wise(columns)[0])))
         return [product for product in products if product.weights.size >= WORTH_STREAMING]
 
-    def _store_costly(self, columns: Sequence[Column]) -> None:
+    def _store_costly(self, columns: Sequence[Column], *, is_reread: bool = False) -> None:
         if self._lazy:
             return
-        if self._rereads and self._sorts_again(columns):
+        if self._rereads and self._sorts_again(columns, is_reread):
             outputs, held = self._carried(columns, ())
             # Identical rows are told apart by their order, and later steps must find it the same.
             order: Order = "kept" if INPUT_ROW in lineage(outputs.values()) else "any"
@@ -171,21 +171,23 @@ class Reader(ExitStack):
                 types[name] for name in outputs if name in types
             ):
                 self._store_product(product, outputs, held)
-        lists = list(filter(_is_looked_up_list, self._row_wise(columns)[0]))
-        is_again = not self._looked_up.isdisjoint(lists)
-        self._looked_up.update(lists)
+        needed = self._row_wise(self._with_conditions(columns))[0]
+        costly = [column for column in needed if column.is_costly or _is_looked_up_list(column)]
+        is_again = any(column in self._computed or (is_reread and column.is_costly) for column in costly)
+        self._computed.update(costly)
         if is_again:
-            outputs, held = self._carried(columns, lists)
-            query = self._select(outputs | {held[column.origin]: column for column in lists})
-            self._move_to(self.engine.staged(query), held, lists)
+            outputs, held = self._carried(columns, costly)
+            query = self._select(outputs | {held[column.origin]: column for column in costly})
+            self._move_to(self.engine.staged(query), held, costly)
 
-    def _sorts_again(self, columns: Sequence[Column]) -> bool:
-        """Whether each query of these columns would redo the work of a row step or time-series step."""
-        changes = self.rows.changes
-        if not (changes or self._rows.is_series):
+    def _sorts_again(self, columns: Sequence[Column], is_reread: bool) -> bool:
+        """Whether each query of these columns would redo the sorting of a step, or of rows without a key."""
+        if not (self.rows.changes or self._rows.is_series or is_reread):
             return False
-        read = [*columns, *(column for change in changes for column in change.origin.inputs)]
-        return bool(self._row_wise(read)[1])
+        return bool(self._row_wise(self._with_conditions(columns))[1])
+
+    def _with_conditions(self, columns: Sequence[Column]) -> list[Column]:
+        return [*columns, *(column for change in self.rows.changes for column in change.origin.inputs)]
 
     def _store_product(
         self, product: Product, outputs: dict[str, Column], held: dict[Derivation, str]

@@ -10,7 +10,7 @@ from dbprep.errors import ParameterError
 from dbprep.files import draft_of
 
 
-def read(source: str | PathLike[str]) -> Any:
+def read(source: str | PathLike[str], what: str = "the recipe") -> Any:
     from ruamel.yaml import YAML
     from ruamel.yaml.constructor import SafeConstructor
     from ruamel.yaml.error import YAMLError
@@ -22,7 +22,7 @@ def read(source: str | PathLike[str]) -> Any:
     yaml.Constructor = type("Constructor", (SafeConstructor,), {})
     yaml.Constructor.add_constructor("tag:yaml.org,2002:int", integer_or_code)
     is_text = isinstance(source, str) and ("\n" in source or ": " in source)
-    what = "the recipe" if is_text else f"the recipe {str(source)!r}"
+    what = what if is_text else f"{what} {str(source)!r}"
     try:
         return yaml.load(source if is_text else Path(source))
     except OSError as error:

@@ -360,6 +360,10 @@ def test_no_rows_is_an_error_and_one_row_is_enough(step):
         table = with_columns(pa.concat_tables([table] * 2), y=pa.array([0, 1]))
     with pytest.raises(dp.DataError, match="no rows"):
         dp.Pipeline(step, **ROLES).fit(table.slice(0, 0))
+    if isinstance(step, dp.DropMisclassified):  # no learner gets both of two equal rows right
+        with pytest.raises(dp.DataError, match="single target value"):
+            dp.Pipeline(step, **ROLES).fit(table)
+        return
     result = output(dp.Pipeline(step, **ROLES).fit(table), table, training=False)
     assert result.num_rows == table.num_rows
     for column in result.drop_columns(made_by(step) if step.reads_neighbours else []).columns:
@@ -383,7 +387,9 @@ def test_every_numeric_type_gives_the_same_numbers(cls, type, con):
     def rows(fit_type, score_type):
         values = "(1, 1, 9, 0), (2, 2, 0, 1), (3, 2, 127, 1), (4, 127, 5, 0)"
         query = f"SELECT id, x::{{0}} AS x, z::{{0}} AS z, y FROM (VALUES {values}) v(id, x, z, y)"
-        step = basic(cls, columns=["x", "z"], **{"mapping": {2: 3}} if cls is dp.Recode else {})
+        stump = dp.learners.DecisionTree("gini", max_depth=1, min_leaf=1, prune=False)
+        options = {dp.Recode: {"mapping": {2: 3}}, dp.DropMisclassified: {"learner": stump, "folds": None}}
+        step = basic(cls, columns=["x", "z"], **options.get(cls, {}))
         pipeline = dp.Pipeline(step, target="y", key="id").fit(query.format(fit_type), con=con)
         mode = {"training": isinstance(step, RowStep)}
         result = sorted(pipeline.transform(query.format(score_type), con=con, **mode).fetchall())

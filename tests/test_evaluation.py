@@ -166,6 +166,22 @@ def test_the_positive_class_is_the_pipelines():
         ] == [1, 0]
 
 
+def test_a_fold_that_lacks_a_value_has_the_same_metric():
+    x, y = np.arange(60.0)[:, None] % 2, np.append(np.arange(59) % 2, 2.5)
+    errors = scores(PLAIN, Linear(), as_table(x, y))
+    assert np.sort(errors)[-1] == pytest.approx((1.5**2 / 12) ** 0.5) and np.median(errors) < 0.1
+    # The odd row's fold has 5 and 6 rows of the other classes, and takes it for the second.
+    found = scores(PLAIN, NaiveBayes(), as_table(x, y.astype(str)), metric="precision")
+    assert sorted(found)[0] in (pytest.approx((1 + 5 / 6) / 3), pytest.approx((1 + 6 / 7) / 3))
+
+
+def test_a_positive_class_among_three_stands_against_the_rest():
+    table = as_table(np.zeros((50, 1)), ["a"] * 30 + ["b"] * 10 + ["c"] * 10)
+    for positive, recall in [("a", 1), ("b", 0), (None, 1 / 3)]:
+        found = scores(dp.Pipeline(target="y", positive=positive), Baseline(), table, metric="recall")
+        assert found == pytest.approx([recall] * 5)
+
+
 def test_every_kind_of_source_and_any_names(tmp_path):
     x, y = data([0])
     table = as_table(x, np.array(HOSTILE)[y * 6]).append_column("id", [np.arange(300)])
@@ -213,6 +229,18 @@ def test_compare_pairs_the_folds_and_adds_the_baseline():
         (lambda t: dp.cross_validate(PLAIN, KNN(), t, folds=1), "folds must be a whole number from 2"),
         (lambda t: dp.cross_validate(PLAIN, KNN(), t, group="x9"), "no such column"),
         (lambda t: dp.cross_validate(PLAIN, KNN(), t[:3]), "too few rows"),
+        (lambda t: dp.cross_validate(PLAIN, KNN(), t, metric="f1_macro"), "mean 'f_score_macro'"),
+        (lambda t: dp.cross_validate(PLAIN, KNN(), t, metric=dp.metrics.auc), "its name as text"),
+        (
+            lambda t: dp.compare({"a": PLAIN, "b": dp.Pipeline(target="y", positive=0)}, KNN(), t),
+            "differ in their target, target_kind or positive",
+        ),
+        (
+            lambda t: dp.compare(
+                {"a": PLAIN, "b": dp.Pipeline(dp.Filter("x0 > 0", scoring=True), target="y")}, KNN(), t
+            ),
+            "'b' changes the test rows",
+        ),
         (lambda t: dp.compare([PLAIN], KNN(), t), "does not name pipelines"),
         (lambda t: dp.compare({"a": PLAIN}, KNN(), t, against="b"), "no pipeline 'b'"),
         (

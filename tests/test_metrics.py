@@ -273,7 +273,7 @@ BAD = table(
         ("auc", ("y", "two"), {}, dp.ColumnError, "must hold numbers"),
         ("auc", ("y", "score"), {}, dp.DataError, "3 classes.*positive="),
         ("auc", ("y", {"a": "score"}), {}, dp.ParameterError, "'a', which is not a value of the type BIGINT"),
-        ("auc", ("two", {"Yes": "score"}), {}, dp.DataError, "has a score. Did you mean 'yes'"),
+        ("auc", ("two", {"yess": "score"}), {}, dp.DataError, "has a score. Did you mean 'yes'"),
         ("auc", ("one", "score"), {}, dp.DataError, "every row has the class 1"),
         ("roc_curve", ("one", "score"), {"positive": 0}, dp.DataError, "every row has the class 1"),
         ("log_loss", ("two", "score"), {}, dp.DataError, "'score'.*holds -1.0"),
@@ -319,3 +319,12 @@ def test_threads_row_order_and_settings(threads, order):
         _, false, true = metrics.roc_curve("t", "y", "p1", con=con).fetchnumpy().values()
         assert np.trapezoid(true, false) == close(area)
         assert metrics.ndcg("t", "y", "p1", con=con) == close(sk.ndcg_score([y], [p[:, 1]]))
+
+
+def test_a_class_that_is_named_in_another_case_is_an_error():
+    table = pa.table({"actual": ["x", "y"], "guess": ["y", "y"], "p": [0.0, 1.0]})
+    with pytest.raises(dp.DataError, match="Did you mean 'x'"):
+        dp.metrics.cost(table, "actual", "guess", {"X": {"y": 100}})
+    with pytest.raises(dp.DataError, match="Did you mean 'x'"):
+        dp.metrics.log_loss(table, "actual", {"x ": "p", "y": "p"})
+    assert dp.metrics.cost(table, "actual", "guess", {"X": {"y": 7}, "x": {"y": 100}, "z": {"y": 9}}) == 50

@@ -50,7 +50,7 @@ def compare(
         if len(set(names)) < len(names):
             names = list(map(str, recipes))
         pipelines = {name: Pipeline.from_yaml(path) for name, path in zip(names, recipes, strict=True)}
-        form = recipe.read(f"{learner}\n")
+        form = recipe.read(f"{learner}\n", "the learner")
         if db is None and isinstance(locate(source), TableName):
             raise no_database()
         with connect(db, read_only=True) as con:

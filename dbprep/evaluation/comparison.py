@@ -65,6 +65,10 @@ def compare(
                 error.problem = f"in the pipeline {name!r}, {error.problem}"
                 raise
     *_, baseline = found.values()
+    for name, own in found.items():
+        if [each.test_rows for each in own] != [each.test_rows for each in baseline]:
+            problem = f"the pipeline {name!r} changes the test rows, so its scores compare with no others"
+            raise ParameterError(problem, "Leave out scoring=True, or choose the rows in the source.")
     overlap = sum(each.test_rows for each in baseline) / sum(each.train_rows for each in baseline)
     rows = [{"pipeline": name} | _summary(each, found[against], overlap) for name, each in found.items()]
     return relation_of(rows, empty="pipeline")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from dbprep.engines import Engine
 from dbprep.errors import ParameterError
@@ -29,12 +29,19 @@ class Folding(Declaration):
 class Part(NamedTuple):
     train: Engine
     test: Engine
+    # Of the whole source, since a fold may lack some of the target's values.
+    target_kind: Literal["class", "number"]
+    has_positive: bool  # whether one class stands against the rest
 
 
 @contextmanager
 def parts(engine: Engine, pipelines: Sequence[Pipeline], folding: Folding) -> Iterator[list[Part]]:
     settings, order_by = _settings(engine, pipelines), _time_order(pipelines, folding)
     with learning(engine, settings) as (_, _, table, data):
+        kind = data.target.kind
+        has_positive = kind == "class" and (
+            pipelines[0].settings.positive is not None or data.target.classes().outcome.classes == 2
+        )
         stratify = None if isinstance(folding.stratify, bool) else folding.stratify
         by_target = folding.stratify is True and not order_by
         plan = Split(
@@ -45,7 +52,7 @@ def parts(engine: Engine, pipelines: Sequence[Pipeline], folding: Folding) -> It
             order_by,
             settings.key,
             folding.seed,
-            data.target.kind if by_target else None,
+            kind if by_target else None,
             None,
         )
         name, part = Namer(table.columns).claim("fold"), Parting.learn(plan, data, table).part(table)
@@ -62,7 +69,10 @@ def parts(engine: Engine, pipelines: Sequence[Pipeline], folding: Folding) -> It
                 return stored.reading(replace(layout, sql=source))
 
             numbers = range(bool(order_by), folding.folds + bool(order_by))
-            yield [Part(rows("<" if order_by else "<>", each), rows("=", each)) for each in numbers]
+            yield [
+                Part(rows("<" if order_by else "<>", each), rows("=", each), kind, has_positive)
+                for each in numbers
+            ]
 
 
 def _settings(engine: Engine, pipelines: Sequence[Pipeline]) -> Settings:
@@ -70,12 +80,15 @@ def _settings(engine: Engine, pipelines: Sequence[Pipeline]) -> Settings:
     first = pipelines[0].settings
     if not first.target:
         raise ParameterError("the pipeline has no target to predict", "Name one with its target=.")
-    if len({(fold(each.settings.target or ""), each.settings.target_kind) for each in pipelines}) > 1:
-        raise ParameterError("the pipelines differ in their target or target_kind", "Give all the same.")
-    kinds = {name: kind for each in pipelines for name, kind in (each.settings.kinds or {}).items()}
+    all_settings = [each.settings for each in pipelines]
+    if len({(fold(each.target or ""), each.target_kind, each.positive) for each in all_settings}) > 1:
+        raise ParameterError(
+            "the pipelines differ in their target, target_kind or positive", "Give all the same."
+        )
+    kinds = {name: kind for each in all_settings for name, kind in (each.kinds or {}).items()}
     if not engine.layout.is_text:
         kinds = {name: kind for name, kind in kinds.items() if fold(name) == fold(first.target)}
-    key = next((each.settings.key for each in pipelines if each.settings.key), None)
+    key = next((each.key for each in all_settings if each.key), None)
     carry = [name for name in as_tuple(first.carry) if fold(name) not in map(fold, as_tuple(key))]
     return Settings(first.target, key, carry, kinds, first.target_kind)
 

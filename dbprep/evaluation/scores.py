@@ -1,11 +1,12 @@
 """The metrics that cross-validation knows by name."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
 from dbprep import metrics
-from dbprep.errors import ParameterError, suggest
+from dbprep.errors import DataError, ParameterError, suggest
 from dbprep.parameters import shown
 from dbprep.types import Value
 
@@ -14,8 +15,7 @@ class Predictions(NamedTuple):
     """A relation of `actual`, `predicted`, and the columns that the mappings name for each class."""
 
     relation: Any
-    classes: list[Value] | None
-    positive: Value | None
+    positive: Value | None  # if one class stands against the rest
     probabilities: Mapping[Value, str]
     scores: Mapping[Value, str]  # the probabilities, or else other numbers that rise with them
 
@@ -28,15 +28,19 @@ def _plain(name: str, found: Predictions) -> float:
 
 
 def _averaged(name: str, average: str | None, found: Predictions) -> float:
-    is_binary = not average and len(found.probabilities or found.classes or ()) == 2
+    is_binary = not average and found.positive is not None
     options = {"positive": found.positive} if is_binary else {"average": average or "macro"}
     return float(getattr(metrics, name)(found.relation, "actual", "predicted", **options))
 
 
 def _auc(found: Predictions) -> float:
-    if len(scores := _given(found.scores, "auc")) == 2 and found.positive is not None:
-        return metrics.auc(found.relation, "actual", scores[found.positive], positive=found.positive)
-    return metrics.auc(found.relation, "actual", scores)
+    scores = _given(found.scores, "auc")
+    try:
+        score = scores if found.positive is None else scores[found.positive]
+        return metrics.auc(found.relation, "actual", score, positive=found.positive)
+    except DataError as error:
+        error.column, error.remedy = None, "Use fewer folds, or another metric."
+        raise
 
 
 def _log_loss(found: Predictions) -> float:
@@ -68,7 +72,11 @@ _OF_CLASSES: dict[str, _Score] = {
 def check(metric: Metric) -> None:
     known = [*_OF_CLASSES, *_OF_NUMBERS]
     if not (metric is None or callable(metric) or metric in known):
-        raise ParameterError(f"there is no metric {shown(metric)}", suggest(metric, known))
+        nearest = re.sub("^f1", "f_score", str(metric))
+        raise ParameterError(f"there is no metric {shown(metric)}", suggest(nearest, known))
+    if any(metric is getattr(metrics, name) for name in metrics.__all__):
+        remedy = "Give its name as text, or a function that calls it on a fold's predictions."
+        raise ParameterError("a function of dp.metrics needs column names, so it is no metric itself", remedy)
 
 
 def scorer(metric: Metric, *, of_classes: bool) -> _Score:

@@ -81,6 +81,7 @@ def results(pipeline: Pipeline, learner: Learner, found: Sequence[Part], metric:
 
 
 def _result(pipeline: Pipeline, learner: Learner, part: Part, metric: Metric) -> Result:
+    pipeline = pipeline.with_settings(target_kind=part.target_kind)
     with pipeline.fitting(part.train) as (fitted, table, data):
         task = Task.of_target(data, Inputs(table.features, (), table, "learner"))
         classes, score = task.labels.classes, scores.scorer(metric, of_classes=bool(task.classes))
@@ -104,10 +105,10 @@ def _result(pipeline: Pipeline, learner: Learner, part: Part, metric: Metric) ->
                     columns |= dict(zip(names.values(), per_class, strict=True))
                 query = scored.select(columns, order="any")
                 with scored.engine.staged(query) as stored:
-                    positive = classes[task.labels.outcome.positive] if classes else None
-                    relation = stored.relation(Reader(stored).summarize("statistics/rows.everything"))
-                    found = Predictions(
-                        relation, classes, positive, names if prediction.probabilities else {}, names
+                    positive = (
+                        classes[task.labels.outcome.positive] if classes and part.has_positive else None
                     )
+                    relation = stored.relation(Reader(stored).summarize("statistics/rows.everything"))
+                    found = Predictions(relation, positive, names if prediction.probabilities else {}, names)
                     ((size,),) = Reader(stored).fetch("statistics/rows.count")
                     return Result(score(found), learner.rows_seen(task), size)

@@ -7,7 +7,7 @@ import numpy as np
 
 from dbprep.learners.base import DENSE, Classes, Learner, Model
 from dbprep.learners.features import known_quantity, quantity
-from dbprep.learners.prediction import Prediction
+from dbprep.learners.prediction import Prediction, shares
 from dbprep.learners.task import Task
 from dbprep.methods import Floats
 from dbprep.parameters import Amount, Positive
@@ -92,10 +92,7 @@ class Likelihoods(Model, frozen=True):
                     yield about | {"column": name, "value": spelt(value), "probability": share}
 
     def _shares(self, frequencies: Frequencies, classes: slice = slice(None)) -> Floats:
-        counts = np.array(frequencies.counts[classes]) + self.smoothing
-        counts += counts.sum(axis=1, keepdims=True) == 0
-        found: Floats = counts / counts.sum(axis=1, keepdims=True)
-        return found
+        return shares(np.array(frequencies.counts[classes]) + self.smoothing)
 
 
 class NaiveBayes(Learner):

@@ -54,4 +54,6 @@ def nearest_distance(row: Sequence[Column], others: Sequence[Sequence[float]]) -
     if len(others) == 1 and row:
         same_length(row, *others)
         return formula("learners/predictions.distance", *row, name="distance", point=others[0])
-    return formula("dialect/lists.smallest", distances(row, others, "minkowski"), name="distance")
+    nearest = formula("dialect/lists.smallest", distances(row, others, "minkowski"), name="distance")
+    nearest.is_costly = True
+    return nearest

@@ -17,7 +17,7 @@ from dbprep.learners.neighbours import refuse_large
 from dbprep.learners.prediction import Prediction
 from dbprep.learners.task import Task
 from dbprep.learners.tree import DecisionTree
-from dbprep.methods import Floats
+from dbprep.methods import Array, Floats
 from dbprep.methods.passes import Block, Held
 from dbprep.parameters import Count, from_plain, shown
 from dbprep.reading import Reader, numbered, rows_per_batch
@@ -28,7 +28,7 @@ from dbprep.sql.lists import listed
 from dbprep.statistics.examples import as_lines
 from dbprep.steps.matrices.shared import find_keys
 from dbprep.table import Table
-from dbprep.types import DOUBLE, INTEGER
+from dbprep.types import DOUBLE, INTEGER, Value
 
 _SAMPLE, _SAMPLE_TO_CLUSTER = 100_000, 2000
 _AIMS = {"classifier": "classes", "regressor": "numbers"}
@@ -121,20 +121,24 @@ class Estimator(Learner):
         if not (task.data.rows and task.columns):
             raise DataError(f"{self._text} has no {'features' if task.data.rows else 'rows'} to learn from")
         feed, arrays, y = self._sample(task)
+        labels, model = _labels(task.labels.classes or []), self._clone()
+        if task.classes and (y == y[0]).all():  # which most classifiers refuse
+            from sklearn.dummy import DummyClassifier
+
+            model = DummyClassifier()
         with self._faults():
-            model = self._clone().fit(feed.matrix(arrays), y.astype(int) if task.classes else y)
-        return Fitted(self, model, feed, task.classes)
+            model.fit(feed.matrix(arrays), labels[y.astype(int)] if task.classes else y)
+        return Fitted(self, model, feed, labels, arrays)
 
     def _train(self, task: Task) -> Model:
         """What SQL can compute in its place: exemplars of its clusters, or a tree that imitates it."""
         refuse_kinds(task.columns, DENSE, f"the SQL that stands in for {self._text}")
         if task.aim == "clusters":
             return self._clusters(task)
-        fitted, (feed, arrays, _) = self.fitted(task), self._sample(task)
-        block = Block(as_lines(arrays), floats(fitted.estimates(arrays)[0]))
-        return DecisionTree("gini" if task.classes else "mse", prune=False).grow(
-            Held(block), feed.features, task.classes
-        )
+        fitted = self.fitted(task)
+        block = Block(as_lines(fitted.sample), floats(fitted.estimates(fitted.sample)[0]))
+        tree = DecisionTree("gini" if task.classes else "mse", prune=False)
+        return tree.grow(Held(block), fitted.feed.features, task.classes)
 
     def _clusters(self, task: Task) -> Clusters:
         features = describe(task.data, task.columns)
@@ -170,12 +174,13 @@ class Estimator(Learner):
     def _clone(self) -> Any:
         from sklearn.base import clone
 
-        unset = [
-            name
-            for name, value in self.estimator.get_params().items()
-            if name.endswith("random_state") and value is None
-        ]
-        return clone(self.estimator).set_params(**dict.fromkeys(unset, self.seed % 2**32))
+        changes: dict[str, Any] = {}
+        for name, value in self.estimator.get_params().items():
+            if name.endswith("random_state") and value is None:
+                changes[name] = self.seed % 2**32
+            elif name.endswith("decision_function_shape"):  # a score for each class, and not for each pair
+                changes[name] = "ovr"
+        return clone(self.estimator).set_params(**changes)
 
     @property
     def _text(self) -> str:
@@ -187,6 +192,13 @@ class Estimator(Learner):
             yield
         except (ValueError, TypeError) as error:
             raise DataError(f"{self._text} failed: {error}") from error
+
+
+def _labels(classes: Sequence[Value]) -> Array:
+    """As the user knows them, for options such as `class_weight`. Scikit-learn refuses fractions."""
+    if all(isinstance(each, int) or (isinstance(each, float) and each.is_integer()) for each in classes):
+        return np.array(classes)
+    return np.array(list(map(str, classes)), object)
 
 
 @dataclass(frozen=True)
@@ -231,11 +243,12 @@ class Fitted:
     learner: Estimator
     model: Any
     feed: Feed
-    classes: int
+    labels: Array  # of the classes, if there are any
+    sample: Sequence[pa.Array]
 
     @property
     def outputs(self) -> int:
-        return 1 + self.classes * any(
+        return 1 + len(self.labels) * any(
             hasattr(self.model, each) for each in ("predict_proba", "decision_function")
         )
 
@@ -244,10 +257,14 @@ class Fitted:
         x, model = self.feed.matrix(arrays), self.model
         found = np.zeros((self.outputs, x.shape[0]))
         with self.learner._faults():
-            found[0] = model.predict(x)
+            found[0] = self._places(model.predict(x)) if len(self.labels) else model.predict(x)
             if self.outputs > 1 and hasattr(model, "predict_proba"):
-                found[1 + model.classes_] = model.predict_proba(x).T
+                found[1 + self._places(model.classes_)] = model.predict_proba(x).T
             elif self.outputs > 1:
                 scores = model.decision_function(x).T
-                found[1 + model.classes_] = scores if scores.ndim > 1 else [-scores, scores]
+                found[1 + self._places(model.classes_)] = scores if scores.ndim > 1 else [-scores, scores]
         return list(map(doubles, found))
+
+    def _places(self, labels: Array) -> Array:
+        order = np.argsort(self.labels)
+        return order[np.searchsorted(self.labels, labels, sorter=order)]

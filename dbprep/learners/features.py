@@ -82,12 +82,8 @@ def describe(data: Data, columns: Sequence[Column], *, with_means: bool = True) 
 
 def design_of(features: Sequence[Feature], *, is_centred: bool = True) -> Design:
     counts = [None if each.categories is None else len(each.categories) for each in features]
-    return Design([each.mean for each in features], counts, is_centred)
-
-
-def centres_of(features: Sequence[Feature]) -> Floats:
-    """What a centred design takes from each of its lines."""
-    return np.array([each.mean for each in features for _ in _terms(each)])
+    means = [each.mean for each in features]
+    return Design(means, counts, means if is_centred else [0.0] * len(means))
 
 
 def term_rows(features: Sequence[Feature]) -> list[Row]:

@@ -1,12 +1,14 @@
 """K-means, and the clusters that it or another clusterer finds."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cmp_to_key
 
 import numpy as np
 
 from dbprep.learners.base import Classes, Learner, Model
 from dbprep.learners.distances import nearest_distance
-from dbprep.learners.features import Feature, centres_of, describe, design_columns, design_of, term_rows
+from dbprep.learners.features import Feature, describe, design_columns, design_of, term_rows
 from dbprep.learners.linear import refuse_wide
 from dbprep.learners.prediction import Prediction
 from dbprep.learners.task import Task
@@ -64,10 +66,14 @@ class Clusters(Model, frozen=True):
 
 def in_order(clusters: Sequence[Floats]) -> list[Points]:
     """By their centres, so that the numbers do not depend on the search."""
-    return sorted(
-        (each.tolist() for each in clusters),
-        key=lambda each: [float(f"{x:.9g}") for x in np.mean(each, axis=0)],
-    )
+
+    def compared(left: int, right: int) -> int:
+        gaps = centres[left] - centres[right]
+        is_real = np.abs(gaps) > 1e-9 * np.abs(gaps).max(initial=0) + 1e-14 * np.abs(centres[left])
+        return int(np.sign(gaps[is_real][:1].sum()))
+
+    centres = [each.mean(axis=0) for each in clusters]
+    return [clusters[at].tolist() for at in sorted(range(len(clusters)), key=cmp_to_key(compared))]
 
 
 class KMeans(Learner):
@@ -77,7 +83,7 @@ class KMeans(Learner):
         k: How many clusters. There are fewer if there are not so many different rows.
         restarts: How many starts to try.
         sample: The rows on which to try them.
-        tolerance: Stop when the centres' squared moves add up to this share of a feature's variance.
+        tolerance: Stop when the centres' squared moves add up to this share of the variance in a cluster.
         seed: Varies the starts.
     """
 
@@ -91,16 +97,13 @@ class KMeans(Learner):
 
     def _train(self, task: Task) -> Clusters:
         refuse_wide(features := describe(task.data, task.columns))
-        design = design_of(features)
         block, copies = task.starting_sample(features, max(self.sample, self.k), self.seed)
+        design = design_of(features).about_medians(block.x)
         sample = design.matrix(block.x)
-        means = np.average(sample, axis=1, weights=copies)[:, None]
-        variance = np.average((sample - means) ** 2, axis=1, weights=copies).sum() / max(design.width, 1)
-        if not np.isfinite(variance):
+        if not np.isfinite(4 * np.square(sample).sum(axis=0) @ copies):
             raise OverflowError
-        centres = lloyd.best_start(
-            sample, copies, self.k, self.restarts, self.seed, self.tolerance * variance
-        )
+        centres, variance = lloyd.best_start(sample, copies, self.k, self.restarts, self.seed, self.tolerance)
         if copies.sum() < task.data.rows:
-            centres = lloyd.on_all_rows(task.matrices(features), centres, self.tolerance * variance)
-        return Clusters(features, in_order(list((centres + centres_of(features))[:, None])))
+            rows = replace(task.matrices(features), design=design)
+            centres = lloyd.on_all_rows(rows, centres, self.tolerance * variance)
+        return Clusters(features, in_order(list((centres + design.origin)[:, None])))

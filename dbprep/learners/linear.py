@@ -7,7 +7,7 @@ import numpy as np
 
 from dbprep.errors import LimitError
 from dbprep.learners.base import Classes, Learner, Model
-from dbprep.learners.features import Feature, centres_of, describe, design_of, term_rows, weighted_sums
+from dbprep.learners.features import Feature, describe, design_of, term_rows, weighted_sums
 from dbprep.learners.prediction import Prediction
 from dbprep.learners.task import Task
 from dbprep.methods import regression
@@ -37,7 +37,7 @@ class Weights(Model, frozen=True):
     def rows(self, table: Table, classes: Classes) -> Iterator[Row]:
         for at, (*weights, at_means) in enumerate(self.weights, start=-len(self.weights)):
             about = {"class": classes[at]} if classes else {}
-            intercept = at_means - float(centres_of(self.features) @ weights)
+            intercept = at_means - float(design_of(self.features).origin @ weights)
             yield about | {"column": None, "value": None, "weight": intercept}
             for term, weight in zip(term_rows(self.features), weights, strict=True):
                 yield about | term | {"weight": weight}
@@ -68,18 +68,23 @@ class Linear(Learner):
         )
 
     def _train(self, task: Task) -> Weights:
-        features, task = _features(task, 1), task.centred()
-        rows = task.matrices(features)
+        features, centre = _features(task, 1), task.labels.outcome.centre
         if self.method == "squares":
-            weights = regression.least_squares(rows, self.ridge)
+            weights = regression.least_squares(task.centred(centre).matrices(features), self.ridge)
         elif self.method == "absolute":
-            weights = regression.least_absolute_error(rows)
-        else:
+            weights = regression.least_absolute_error(task.centred(centre).matrices(features))
+        else:  # outliers would drag the means, so medians take their place
             x, y = task.sample_block(features, self.sample, self.seed)
+            medians, centre = design_of(features).about_medians(x).centres, float(np.median(y))
+            features = [
+                Feature(each.name, median) if each.categories is None else each
+                for each, median in zip(features, medians, strict=True)
+            ]
+            sample = Block(design_of(features).matrix(x), y - centre)
             weights = regression.resistant(
-                rows, Block(design_of(features).matrix(x), y), self.method, self.seed
+                task.centred(centre).matrices(features), sample, self.method, self.seed
             )
-        weights[-1] += task.labels.outcome.centre
+        weights[-1] += centre
         return Weights(features, [weights.tolist()], is_number=True)
 
 

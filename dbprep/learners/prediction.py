@@ -21,6 +21,12 @@ class Prediction(NamedTuple):
         """From an amount, or each class's probability."""
         return cls(columns[0]) if is_number else cls(place_of_largest(columns), columns)
 
+    def costly(self) -> "Prediction":
+        """Marked, so that a fit which reads it again stores it."""
+        for column in (self.value, *self.probabilities):
+            column.is_costly = True
+        return self
+
     @classmethod
     def of_scores(cls, scores: Sequence[Column]) -> "Prediction":
         """From the logarithms of the probabilities, which may all be off by the same amount."""
@@ -42,7 +48,12 @@ def place_of_largest(columns: Sequence[Column]) -> Column:
     """From 0, and the first on ties."""
     largest = formula("math.largest", *columns, name="best")
     return formula(
-        "learners/predictions.place_of", largest, *columns, name="place", type=INTEGER, kind=Kind.CATEGORICAL
+        "learners/predictions.place_of_best",
+        largest,
+        *columns,
+        name="place",
+        type=INTEGER,
+        kind=Kind.CATEGORICAL,
     )
 
 

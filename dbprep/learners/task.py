@@ -70,10 +70,11 @@ class Task:
     def label(self) -> Column:
         return self.labels.doubles[0] if self.labels.column else constant("label", 0.0, DOUBLE)
 
-    def centred(self) -> "Task":
-        """With amounts less their mean, which keeps the digits of 1e9 + noise."""
-        column = formula("math.centre", self.label, mean=self.labels.outcome.centre)
-        return replace(self, labels=replace(self.labels, column=column))
+    def centred(self, centre: float) -> "Task":
+        """With amounts less that, which keeps the digits of 1e9 + noise."""
+        return replace(
+            self, labels=replace(self.labels, column=formula("math.centre", self.label, mean=centre))
+        )
 
     def coded(self, features: Sequence[Feature]) -> list[Column]:
         return [each.coded(each.column(self.inputs.table)) for each in features]

@@ -13,16 +13,26 @@ _MOST_STEPS = 300
 _VALUES_HELD = 2**22
 
 
-def best_start(sample: Floats, counts: Floats, k: int, restarts: int, seed: int, tolerance: float) -> Floats:
-    """The best of some runs on different rows, each of which stands for `counts` rows. A row per centre."""
-    rng, weighted = np.random.default_rng(seed), (sample * counts).T
+def best_start(
+    sample: Floats, counts: Floats, k: int, restarts: int, seed: int, tolerance: float
+) -> tuple[Floats, float]:
+    """The best of some runs on different rows, each of which stands for `counts` rows.
+
+    It has a row per centre, and comes with a line's mean variance within its clusters.
+    """
+    rng, weighted, x = np.random.default_rng(seed), (sample * counts).T, sample[:-1]
 
     def totals(centres: Floats) -> Floats:
         return _nearest(_closeness(centres, sample)) @ weighted
 
-    runs = [_settled(totals, _seeds(sample[:-1], counts, k, rng), tolerance) for _ in range(restarts)]
-    least = min(error for _, error in runs)
-    return next(centres for centres, error in runs if error <= least + 1e-9 * abs(least))
+    def variance(centres: Floats) -> float:
+        gaps = x - centres.T @ _nearest(_closeness(centres, sample))
+        return float(np.einsum("ij,ij->j", gaps, gaps) @ counts / counts.sum() / max(len(x), 1))
+
+    starts = (_seeds(x, counts, k, rng) for _ in range(restarts))
+    runs = [_settled(totals, start, tolerance * variance(start)) for start in starts]
+    least = min(variances := list(map(variance, runs)))
+    return next(run for run, each in zip(runs, variances, strict=True) if each <= least * (1 + 1e-9)), least
 
 
 class _Survey(NamedTuple):
@@ -65,22 +75,17 @@ def on_all_rows(rows: Matrices, centres: Floats, tolerance: float) -> Floats:
             found = rows.fold(survey, merged)
         return sum((_nearest(_closeness(now, x)) @ x.T for x in found.doubtful), found.settled)
 
-    return _settled(totals, centres, tolerance)[0]
+    return _settled(totals, centres, tolerance)
 
 
-def _settled(
-    totals_at: Callable[[Floats], Floats], centres: Floats, tolerance: float
-) -> tuple[Floats, float]:
-    """Lloyd's steps, until the squared moves add up to no more than the tolerance.
-
-    Also gives the sum of the squared distances, less a constant.
-    """
+def _settled(totals_at: Callable[[Floats], Floats], centres: Floats, tolerance: float) -> Floats:
+    """Lloyd's steps, until the squared moves add up to no more than the tolerance."""
     for _ in range(_MOST_STEPS):
         sizes = (totals := totals_at(centres))[:, -1:]
         before, centres = centres, np.divide(totals[:, :-1], sizes, out=centres.copy(), where=sizes > 0)
         if np.square(centres - before).sum() <= tolerance:
             break
-    return centres, -float((sizes * centres**2).sum())
+    return centres
 
 
 def _closeness(centres: Floats, x: Floats) -> Floats:

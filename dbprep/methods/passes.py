@@ -1,7 +1,7 @@
 """Training rows as numbers, which a method may go through many times but never holds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -70,22 +70,35 @@ class Design:
 
     means: Sequence[float]
     categories: Sequence[int | None]  # how many, or None for a number
-    is_centred: bool = True
+    centres: Sequence[float]  # taken from the numbers
 
     @property
     def width(self) -> int:
         return sum(1 if count is None else count for count in self.categories)
 
+    @property
+    def origin(self) -> Floats:
+        """What is taken from each line."""
+        pairs = zip(self.centres, self.categories, strict=True)
+        return np.concatenate(
+            [[], *([centre] if count is None else np.zeros(count) for centre, count in pairs)]
+        )
+
+    def about_medians(self, x: Lines) -> "Design":
+        """A mean that one huge value has dragged away would cost the other values their digits."""
+        some = (line[:: len(line) // 1000 + 1] for line in x)
+        known = zip((line[~np.isnan(line)] for line in some), self.means, strict=True)
+        return replace(self, centres=[float(np.median(line)) if len(line) else mean for line, mean in known])
+
     def matrix(self, x: Lines) -> Floats:
         """A line per number and indicator, and then one of ones."""
         lines, at = np.empty((self.width + 1, len(x[0]))), 0
         lines[-1] = 1
-        for values, mean, count in zip(x, self.means, self.categories, strict=True):
+        for values, mean, count, centre in zip(x, self.means, self.categories, self.centres, strict=True):
             if count is not None:
                 np.equal(np.arange(count)[:, None], values, out=lines[at : (at := at + count)])
                 continue
-            line, centre = lines[at], mean if self.is_centred else 0.0
-            np.subtract(values, centre, out=line)
+            line = np.subtract(values, centre, out=lines[at])
             if np.isnan(line @ line):
                 line[np.isnan(line)] = mean - centre
             at += 1
@@ -98,10 +111,11 @@ class Matrices:
 
     passes: Passes
     design: Design | None = None
+    change: Callable[[Floats, Floats], tuple[Floats, Floats]] = lambda x, y: (x, y)
 
     def fold(self, partial: Callable[[Floats, Floats], T], merge: Callable[[T, T], T]) -> T:
         matrix = self.design.matrix if self.design else np.asarray
-        return self.passes.fold(lambda block: partial(matrix(block.x), block.y), merge)
+        return self.passes.fold(lambda block: partial(*self.change(matrix(block.x), block.y)), merge)
 
     def total(self, sums: Callable[[Floats, Floats], Sequence[Array]]) -> Sequence[Array]:
         return self.fold(sums, added)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -14,7 +15,7 @@ from dbprep.methods.passes import Block, Held, Matrices, added, spaced_sample
 # A loss, its gradient and its Hessian at some weights.
 Objective = Callable[[Floats], Sequence[Array]]
 
-_MOST_STEPS, _MOST_CORNERS = 100, 16
+_MOST_STEPS, _MOST_CORNERS = 100, 24
 _WARM_UP_VALUES = 2**23
 _WEIGHTS_WORTH_A_HESSIAN = 40  # with more, one of all rows takes longer than the passes that it saves
 _STARTS, _ROWS_FOR_STARTS, _STARTS_REFINED = 500, 600, 10
@@ -22,15 +23,8 @@ NORMAL_MEDIAN_ERROR = 0.6744897501960817  # in deviations
 FAR = 2.5  # deviations, from which a residual is an outlier's
 
 
-def least_squares(
-    rows: Matrices, ridge: float, keeps: Callable[[Floats, Floats], Array] | None = None
-) -> Floats:
-    def sums(x: Floats, y: Floats) -> Sequence[Array]:
-        if keeps:
-            x, y = x[:, kept := keeps(x, y)], y[kept]
-        return x @ x.T, x @ y
-
-    products, moments = rows.total(sums)
+def least_squares(rows: Matrices, ridge: float) -> Floats:
+    products, moments = rows.total(lambda x, y: (x @ x.T, x @ y))
     return _solved(products + np.diag(_penalties(len(moments), ridge)), moments)
 
 
@@ -89,18 +83,31 @@ def resistant(rows: Matrices, sample: Block, method: Literal["trimmed", "median"
     few = sample.take(slice(max(_ROWS_FOR_STARTS, 4 * width)))
     trials = max(_STARTS_REFINED, min(_STARTS, 10**8 // width**3))
     starts = [fitted(few.take(rng.choice(len(few.y), rank, replace=False))) for _ in range(trials)]
+    starts.append(least_absolute_error(Matrices(Held(few))))
     hopeful = sorted((concentrated(few, each, 2) for each in starts), key=_loss)[:_STARTS_REFINED]
     _, raw = min((concentrated(sample, weights, _MOST_STEPS) for _, weights in hopeful), key=_loss)
+    # Half of the rows can do without a whole category. Indicators have no leverage, so all rows weigh them.
+    is_flag = ((x == x.min(axis=1, keepdims=True)) | (x == x.max(axis=1, keepdims=True))).all(axis=1)
+    if is_flag[:-1].any():
+        raw[is_flag] += least_absolute_error(replace(rows, change=lambda x, y: (x[is_flag], y - raw @ x)))
     errors = np.abs(sample.y - raw @ sample.x)
     deviation = np.median(errors) / NORMAL_MEDIAN_ERROR * (1 + 5 / (size - rank))  # few rows fit too well
     reach = FAR * deviation + 1e-9 * np.median(np.abs(sample.y)) + 1e-12 * np.abs(raw).max()
-    return least_squares(rows, 0, lambda x, y: np.abs(y - raw @ x) <= reach)
+
+    def near(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        is_near = np.abs(errors := y - raw @ x) <= reach
+        return x[:, is_near], errors[is_near]
+
+    return raw + least_squares(replace(rows, change=near), 0)
 
 
 def logistic(rows: Matrices, shape: tuple[int, int], ridge: float) -> Floats:
     """A row of weights per class, or of two classes for the second alone."""
     sums, size = _two_classes if shape[0] == 1 else _many_classes, rows.passes.rows
     penalties = np.tile(_penalties(shape[1], ridge), shape[0])
+    block = spaced_sample(rows.passes, few := min(100_000, _WARM_UP_VALUES // len(penalties)))
+    assert rows.design
+    origin, rows = rows.design.origin, replace(rows, design=(design := rows.design.about_medians(block.x)))
 
     def objective(flat: Floats, *, is_curved: bool = True, of: Matrices = rows) -> Sequence[Array]:
         found = of.total(lambda x, y: sums(flat.reshape(shape), x, y, is_curved))
@@ -108,13 +115,16 @@ def logistic(rows: Matrices, shape: tuple[int, int], ridge: float) -> Floats:
         return added([each * (size / of.passes.rows) for each in found], own)
 
     weights, is_done = np.zeros(len(penalties)), False
-    if size > 4 * (few := min(100_000, _WARM_UP_VALUES // len(weights))):
-        sample = Matrices(Held(spaced_sample(rows.passes, few)), rows.design)
+    if size > 4 * few:
+        sample = Matrices(Held(block), design)
         weights = _minimum(partial(objective, of=sample), weights, 1e-4 * size)
         if len(weights) > _WEIGHTS_WORTH_A_HESSIAN:
             hessian = objective(weights, of=sample)[2]
             weights, is_done = _polished(partial(objective, is_curved=False), weights, hessian, 1e-16 * size)
-    weights = (weights if is_done else _minimum(objective, weights, 1e-10 * size)).reshape(shape)
+    if not is_done:
+        weights = _minimum(objective, weights, 1e-10 * size, until_steady=ridge > 0)
+    weights = weights.reshape(shape)
+    weights[:, -1] += weights[:, :-1] @ (origin - design.origin)
     return weights if shape[0] == 1 else weights - weights.mean(axis=0)
 
 
@@ -155,12 +165,17 @@ def _polished(objective: Objective, weights: Floats, hessian: Floats, enough: fl
         before, weights, promised = weights, weights - step, promise
 
 
-def _minimum(objective: Objective, weights: Floats, enough: float) -> Floats:
-    """By Newton's method, until a step promises to gain less than is `enough`."""
+def _minimum(objective: Objective, weights: Floats, enough: float, *, until_steady: bool = False) -> Floats:
+    """By Newton's method, until a step promises to gain less than is `enough`.
+
+    One far row can make steps small by its curvature, which is then still falling.
+    """
     loss, gradient, hessian = objective(weights)
+    before = hessian.diagonal()
     for _ in range(_MOST_STEPS):
         step = _solved(hessian, gradient)
-        if (promise := float(step @ gradient)) <= enough:
+        is_falling, before = (hessian.diagonal() < before / 2).any(), hessian.diagonal()
+        if (promise := float(step @ gradient)) <= enough and not (until_steady and is_falling):
             return weights - step
         size = 1.0
         while not (found := objective(weights - size * step))[0] <= loss - 1e-4 * size * promise:

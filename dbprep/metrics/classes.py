@@ -34,6 +34,16 @@ def class_named(column: Column, label: str, given: Any) -> Value:
     raise ParameterError(problem, "Write classes as the column holds them.", column=column.name)
 
 
+def refuse_misspelt(column: Column, named: Collection[Value], classes: Collection[Value]) -> None:
+    """A named class need not occur. But if one does that differs only by case or spaces, that was meant."""
+    unnamed = {str(each).strip().casefold(): each for each in classes if each not in named}
+    for each in set(named).difference(classes):
+        if (meant := unnamed.get(str(each).strip().casefold())) is not None:
+            raise DataError(
+                f"the class {each!r} does not occur", f"Did you mean {meant!r}?", column=column.name
+            )
+
+
 def in_order(column: Column, classes: Iterable[Value]) -> list[Value]:
     return sorted(classes, key=(DOUBLE if _is_numeric(column) else column.type).sort_key)
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from dbprep.engines import relation_of
 from dbprep.errors import ParameterError
-from dbprep.metrics.classes import class_named, positive_class
+from dbprep.metrics.classes import class_named, positive_class, refuse_misspelt
 from dbprep.metrics.confusion import Confusion
 from dbprep.names import Namer
 from dbprep.parameters import Positive, checked, shown
@@ -107,6 +107,7 @@ def cost(
         tuple(class_named(found.actual, "a class in costs", each) for each in pair): price
         for pair, price in listed.items()
     }
+    refuse_misspelt(found.actual, {each for pair in prices for each in pair}, found.classes)
     paid = fsum(rows * prices.get(pair, pair[0] != pair[1]) for pair, rows in found.counts.items())
     return paid if total else paid / found.counts.total()
 

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from dbprep.errors import DataError, ParameterError
-from dbprep.metrics.classes import MOST_CLASSES, class_named, class_of, in_order, positive_class, refuse_many
+from dbprep.metrics.classes import (
+    MOST_CLASSES,
+    class_named,
+    class_of,
+    in_order,
+    positive_class,
+    refuse_many,
+    refuse_misspelt,
+)
 from dbprep.metrics.predictions import check_counts, known_rows, names
 from dbprep.opening import as_category, as_number, open_columns
 from dbprep.parameters import Name, checked
@@ -51,6 +59,7 @@ class Scored:
         keys = chosen
         if isinstance(score, Mapping):
             keys = [class_named(truth, f"a class in {label}", each) for each in score]
+            refuse_misspelt(truth, keys, classes)
         scores = dict(zip(keys, columns, strict=True))
         return cls(
             reader,

@@ -102,7 +102,9 @@ class Parting:
             what = "times" if plan.order_by else "groups" if plan.group else "rows"
             raise DataError(
                 f"there are too few {what} to fill {len(plan.shares)} parts",
-                "A class of one row goes to the training part." if plan.stratify and not plan.k else "",
+                "A class of one row goes to the training part."
+                if plan.stratify and not plan.k
+                else "Ask for fewer folds." * bool(plan.k),
             )
         return [line.ends for line in lines]
 

@@ -122,6 +122,7 @@ class Column:
     levels: Sequence[str] = field(default=(), repr=False)
     entries: Entries | None = field(default=None, repr=False)  # of a sparse column whose keys are known
     check: Check | None = field(default=None, repr=False)
+    is_costly: bool = field(default=False, repr=False)  # to compute, as a model's prediction is
     label: Label | None = None
     serial: int = field(default_factory=_serials.__next__, init=False, repr=False)
 

@@ -172,3 +172,23 @@ def test_where_an_estimator_does_not_fit():
         scores(StandardScaler(), as_table(*make_moons(30)))
     with pytest.raises(dp.DataError, match="found no cluster"):
         dp.Pipeline(dp.Cluster(learner=cluster.DBSCAN(eps=1e-9))).fit(as_table(make_moons(30)[0]))
+
+
+@pytest.mark.parametrize("labels", [[1, 2], ["no", "yes"], [False, True], [1.0, 2.0]])
+def test_an_estimator_knows_the_classes_by_their_labels(labels):
+    table = as_table(np.random.default_rng(0).normal(size=(120, 1)), labels * 60)
+    for favoured, recall in zip(labels, [0, 1], strict=True):
+        estimator = linear_model.LogisticRegression(class_weight={favoured: 100})
+        assert scores(estimator, table, metric="recall").tolist() == [recall] * 3
+
+
+def test_classes_that_are_fractions_and_scores_of_pairs():
+    x, y = make_blobs(120, centers=20 * np.eye(4), random_state=0)
+    table, pipeline = as_table(x, 9 + y / 2), dp.Pipeline(target="y", target_kind="class")
+    for metric in ("accuracy", "auc"):
+        assert scores(svm.SVC(decision_function_shape="ovo"), table, pipeline, metric=metric).min() == 1
+
+
+def test_a_sample_of_one_class_predicts_it():
+    table = as_table(np.arange(300.0)[:, None], ["rare"] * 3 + ["usual"] * 297)
+    assert scores(Estimator(svm.SVC(), sample=1), table).tolist() == [0.99] * 3

@@ -154,7 +154,7 @@ def test_the_sample_is_bounded_and_fair_to_copies(key):
 def test_steps_on_the_rows_near_a_border_are_lloyds_own(held, monkeypatch):
     monkeypatch.setattr("dbprep.methods.lloyd._VALUES_HELD", held)
     x = np.random.default_rng(0).normal(size=(5000, 3))
-    found = on_all_rows(Matrices(Held(Block(x.T, x[:, 0])), Design([0] * 3, [None] * 3)), x[:6], 0)
+    found = on_all_rows(Matrices(Held(Block(x.T, x[:, 0])), Design([0] * 3, [None] * 3, [0] * 3)), x[:6], 0)
     np.testing.assert_allclose(found, TheirKMeans(6, init=x[:6], tol=0).fit(x).cluster_centers_)
 
 
@@ -173,3 +173,54 @@ def test_k_means_ends_where_scikit_learn_does(rows):
 def test_few_different_rows_give_as_many_clusters():
     table = pa.table({"x": np.repeat([5.0, -1.0, 2.0], [30_000, 1, 500])})
     assert matrix(KMeans().fit(table).learned("cluster").select("centre"))[:, 0] == pytest.approx([-1, 2, 5])
+
+
+@pytest.mark.parametrize("method", ["trimmed", "median"])
+@pytest.mark.parametrize("as_indicators", [False, True])
+def test_resistant_fits_keep_every_category(method, as_indicators):
+    """The last category is too rare to be in the sample."""
+    rng = np.random.default_rng(0)
+    x, group = rng.normal(size=4000), np.append(np.arange(3997) % 20, [20] * 3)
+    signal = x + 10 * group
+    y = signal + rng.normal(size=4000) + 500 * (np.arange(4000) % 7 == 1)
+    table = as_table(x[:, None], y).append_column("group", [group.astype(str)])
+    if as_indicators:
+        table = as_table(np.c_[x, group[:, None] == np.arange(1, 21)], y)
+    assert np.abs(predictions(Linear(method, sample=500), table)[:, 0] - signal).max() < 2
+
+
+@pytest.mark.parametrize("method", ["trimmed", "median"])
+@pytest.mark.parametrize("spoilt", ["x", "y"])
+def test_resistant_fits_ignore_huge_codes_for_missing(method, spoilt):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200)
+    columns = {"x": x, "y": 3 * x + rng.normal(size=200) / 10 + 20 * (np.arange(200) >= 190)}
+    columns[spoilt][:10] = 999_999_999_999
+    np.testing.assert_allclose(weights(Linear(method), pa.table(columns)), [0, 3], atol=0.03)
+
+
+@pytest.mark.parametrize("huge", [1e9, 1e12])
+def test_a_far_row_on_its_own_side_does_not_move_a_logistic_fit(huge):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 1))
+    y = x[:, 0] + rng.normal(size=200) / 2 > 0
+    theirs = linear_model.LogisticRegression(tol=1e-10).fit(x, y).predict_proba(x)[:, 1:]
+    table = as_table(np.r_[x, [[huge]]], np.append(y, True))
+    np.testing.assert_allclose(predictions(Logistic(), table, "probability")[:-1], theirs, atol=1e-5)
+
+
+def test_a_far_row_does_not_blur_the_other_clusters():
+    x = np.random.default_rng(0).normal(size=200) + np.repeat([0, 10], 100)
+    found = KMeans(3).fit(pa.table({"x": np.append(x, 999_999_999)})).learned("cluster").select("centre")
+    np.testing.assert_allclose(matrix(found)[:, 0], [x[:100].mean(), x[100:].mean(), 999_999_999])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rounding_orders_no_clusters_and_settles_no_tie(seed):
+    rng = np.random.default_rng(seed)
+    group = rng.integers(0, 4, 300)
+    table = as_table(np.c_[(group == 3) * (rng.random(300) + 5), 10 * group + rng.random(300)])
+    assert np.array_equal(matrix(KMeans(4).fit(table).transform(table))[:, 0], group)
+    rows = rng.permutation(60)
+    table = pa.table({"word": (rows % 2).astype(str), "y": rows % 3})
+    assert not predictions(Logistic(), table, target_kind="class").any()

@@ -1,6 +1,6 @@
 """The ImputeModel step."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from dbprep.learners.base import Learner
@@ -21,6 +21,7 @@ from dbprep.table import Output, Table
 from dbprep.types import BOOLEAN, DOUBLE, Value
 
 _MOST_CLASSES = 100
+_FILLABLE = numeric() | categorical()
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class ImputeModel(Transform[dict[str, Filler]]):
         use_target: Predict from a training row's target too. That leaks the target, by design.
     """
 
-    columns: Columns = columns_or(numeric() | categorical())
+    columns: Columns = columns_or(_FILLABLE)
     learner: Learner = field(default=DecisionTree(max_depth=8, max_nodes=255), metadata={"read": as_learner})
     features: Columns = field(default=numeric() | categorical() | temporal(), metadata={"read": as_selector})
     use_target: bool = field(default=False, kw_only=True)
@@ -51,6 +52,14 @@ class ImputeModel(Transform[dict[str, Filler]]):
     @property
     def differs_in_training(self) -> bool:
         return self.use_target
+
+    def choose(self, table: Table, grouping: Sequence[str]) -> list[Column]:
+        """By default, those that the learner can fill."""
+        columns = super().choose(table, grouping)
+        if self.columns != _FILLABLE or "clusters" in self.learner.predicts:
+            return columns
+        aims = {Kind.NUMERIC: "numbers", Kind.CATEGORICAL: "classes"}
+        return [column for column in columns if aims[column.kind] in self.learner.predicts]
 
     def fit(self, data: Data, inputs: Inputs) -> dict[str, Filler]:
         features, fillers = inputs.table.select(as_selector(self.features), ()), {}
@@ -85,10 +94,10 @@ class ImputeModel(Transform[dict[str, Filler]]):
                 yield {"filled": name} | {key: row[key] for key in row if not key.startswith("probability_")}
 
     def _prediction(self, filler: Filler, column: Column, is_missing: Column, table: Table) -> Column:
-        value = filler.model.predict(table, is_missing).in_type_of(column, filler.classes)
+        value = filler.model.predict(table, is_missing).costly().in_type_of(column, filler.classes)
         if not (filler.with_target and table.training and table.target):
             return value
-        informed = filler.with_target.predict(table, is_missing).in_type_of(column, filler.classes)
+        informed = filler.with_target.predict(table, is_missing).costly().in_type_of(column, filler.classes)
         return formula("steps/encoding.either", views.present(table.target), informed, value, type=value.type)
 
     def _target_as_feature(self, data: Data) -> Column:

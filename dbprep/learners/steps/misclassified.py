@@ -68,6 +68,7 @@ class DropMisclassified(RowStep[Verdicts]):
         learner: One, or a list that votes. By default a tree, or for a number a trimmed linear fit.
         columns: What to predict from.
         folds: A row is judged by a model that has not seen its fold. With None, by one that has.
+            By default 5, or None if every learner is a robust `Linear`.
         repeat: How many times to judge the rows that are left. True goes on while any is dropped.
         vote: A row goes if the "majority" of the learners get it wrong, or only if "all" do.
         threshold: For a number, the greatest error that stays, in robust deviations of the errors.
@@ -78,7 +79,7 @@ class DropMisclassified(RowStep[Verdicts]):
 
     learner: Learner | Sequence[Learner] | None = field(default=None, metadata={"read": _as_learners})
     columns: Columns = field(default=everything(), metadata={"read": as_selector})
-    folds: FoldCount | None = 5
+    folds: FoldCount | Literal["auto"] | None = "auto"
     repeat: bool | Rounds = 1
     vote: Literal["majority", "all"] = "majority"
     threshold: Positive = FAR
@@ -109,12 +110,14 @@ class DropMisclassified(RowStep[Verdicts]):
         given = self.learner or (DecisionTree() if task.classes else Linear("trimmed"))
         learners, rounds = [given] if isinstance(given, Learner) else given, []
         actual = _actual(inputs.table, task.labels.classes)
+        folds = self.folds if self.folds != "auto" else None if all(map(_is_robust, learners)) else 5
         for _ in range(_MOST_ROUNDS if self.repeat is True else self.repeat or 1):
-            voters = [self._voter(learner, task, actual) for learner in learners]
+            voters = [self._voter(learner, task, actual, folds) for learner in learners]
             left = task.where(self._stays(voters, inputs, actual))
             rounds.append(Round(voters, task.data.rows, task.data.rows - left.data.rows))
-            if not (rounds[-1].dropped and (task := left).data.rows):
+            if not rounds[-1].dropped:
                 break
+            self._refuse_one_value(task := left, actual)
         return Verdicts(task.labels.classes, rounds)
 
     def changed(self, state: Verdicts, inputs: Inputs) -> Rows:
@@ -126,10 +129,24 @@ class DropMisclassified(RowStep[Verdicts]):
         for at, each in enumerate(state.rounds, start=1):
             yield {"round": at, "rows": each.rows, "dropped": each.dropped}
 
-    def _voter(self, learner: Learner, task: Task, actual: Column) -> Voter:
+    def _refuse_one_value(self, left: Task, actual: Column) -> None:
+        """If most targets are equal, the usual error is 0, and a few other rows stay only by chance."""
+        tail = Fraction(0 if left.classes or self.share else 1, 10)
+        if left.data.rows:
+            ((low, high),) = left.data.quantiles([actual], [tail, 1 - tail])
+            if low.value < high.value:
+                return
+        remedy = "Put Balance first" if left.classes else "Use share="
+        raise DataError(
+            "it would drop all rows, or nearly all but those of a single target value",
+            f"{remedy}, or use another learner.",
+            column=left.target,
+        )
+
+    def _voter(self, learner: Learner, task: Task, actual: Column, folds: int | None) -> Voter:
         parts = [(task, task)]
-        if self.folds:
-            cross_fit = CrossFit(task.inputs, self.folds, self.seed)
+        if folds:
+            cross_fit = CrossFit(task.inputs, folds, self.seed)
             parts = [
                 (rest, task.where(cross_fit.is_in(at)))
                 for at, rest in enumerate(without_each_fold(task, cross_fit))
@@ -162,7 +179,8 @@ class DropMisclassified(RowStep[Verdicts]):
         if task.classes:
             return 0.0
         ((found,),) = data.quantiles([error], [1 - Fraction(str(self.share or 0.5))])
-        rounding = 1e-9 * task.labels.outcome.unit + 1e-14 * abs(task.labels.outcome.centre)
+        ((low, high),) = task.data.quantiles([task.label], [Fraction(1, 4), Fraction(3, 4)])
+        rounding = 1e-9 * (high.value - low.value or task.labels.outcome.unit) + 1e-14 * abs(high.value)
         return found.value * (1 if self.share else self.threshold / NORMAL_MEDIAN_ERROR) + rounding
 
     def _stays(self, voters: Sequence[Voter], inputs: Inputs, actual: Column) -> Column:
@@ -177,19 +195,23 @@ class DropMisclassified(RowStep[Verdicts]):
             for each in voters
         ]
         needed = len(votes) if self.vote == "all" else len(votes) // 2 + 1
-        return formula(
-            "rows.is_not_true",
-            formula("learners/predictions.at_least", *votes, type=BOOLEAN, count=needed),
-            type=BOOLEAN,
-        )
+        is_outvoted = formula("learners/predictions.at_least", *votes, type=BOOLEAN, count=needed)
+        stays = formula("rows.is_not_true", is_outvoted, type=BOOLEAN)
+        stays.is_costly = True
+        return stays
 
     def _error(self, voter: Voter, inputs: Inputs, actual: Column) -> Column:
-        if self.folds:
-            return _gap(out_of_fold(voter.models, CrossFit(inputs, self.folds, self.seed)).value, actual)
+        if (folds := len(voter.models)) > 1:
+            return _gap(out_of_fold(voter.models, CrossFit(inputs, folds, self.seed)).value, actual)
         return _gap(voter.models[0].predict(inputs.table).value, actual)
 
     def _digest(self, inputs: Inputs, actual: Column) -> Column:
         return draws.Dice([self.seed, "row"], draws.paired(inputs.table.row_identity, actual)).bits()
+
+
+def _is_robust(learner: Learner) -> bool:
+    """Such a fit does not bend to a wrong row, so it may judge the rows that it has seen."""
+    return isinstance(learner, Linear) and learner.method != "squares"
 
 
 def _actual(table: Table, classes: Sequence[Value] | None) -> Column:

@@ -87,7 +87,7 @@ class Predict(Step[Predictors]):
             prediction = out_of_fold(state.folds, CrossFit(inputs, self.folds, self.seed))
         else:
             prediction = state.model.predict(table)
-        name, classes = self.prefix or "probability", state.classes or []
+        prediction, name, classes = prediction.costly(), self.prefix or "probability", state.classes or []
         if self.output == "label":
             yield Output(
                 last,
