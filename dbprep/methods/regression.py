@@ -45,11 +45,12 @@ def least_absolute_error(rows: Matrices) -> Floats:
         near[-1] = hessian[-1, -1]  # about the number of rows whose error is within the corner
         return loss * corner, gradient, hessian / corner
 
+    fewest = 7 if size < 1000 else 3  # corners. Of few rows, many are near any fit.
     for _ in range(_MOST_CORNERS if corner else 0):
         latest = _minimum(objective, weights, 1e-6 * corner)
         # The solution is close to linear in the corner, which gives the next start and the limit.
         move, before = latest - before, latest
-        if len(near) > 3 and near[-4] <= max(2 * len(weights), size / 1000):
+        if len(near) > fewest and near[-4] <= max(2 * len(weights), size / 1000):
             return latest + move / 7
         weights, corner = latest + move / 8 * (len(near) > 1), corner / 8
         near.append(math.inf)

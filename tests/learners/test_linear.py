@@ -58,6 +58,15 @@ def test_least_absolute_error(outlier):
     assert np.abs(found - y).sum() == pytest.approx(np.abs(theirs - y).sum(), abs=1e-4)
 
 
+@pytest.mark.parametrize("rows", [5, 8, 12])
+def test_least_absolute_error_of_few_rows(rows):
+    for seed in range(10):
+        x, y = np.split(np.random.default_rng(seed).normal(size=(rows, 4)), [3], axis=1)
+        theirs = linear_model.QuantileRegressor(alpha=0).fit(x, y[:, 0]).predict(x)
+        found = predictions(Linear("absolute"), as_table(x, y[:, 0]))
+        assert np.abs(found - y).sum() == pytest.approx(np.abs(theirs - y[:, 0]).sum(), rel=1e-8)
+
+
 @pytest.mark.parametrize("method", ["trimmed", "median"])
 @pytest.mark.parametrize("rows", [300, 30_000])
 def test_resistant_fits_ignore_two_fifths_of_bad_rows(method, rows):
