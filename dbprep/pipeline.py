@@ -73,10 +73,6 @@ class Pipeline:
         engine = open_source(source, con)
         return engine.relation(self.fit_opened(engine).training_query(engine))
 
-    def with_settings(self, **changes: Any) -> "Pipeline":
-        """The same steps, with other roles or limits."""
-        return Pipeline(*self._steps.values(), **self._settings.options() | changes)
-
     def fit_opened(self, engine: Engine) -> FittedPipeline:
         """`fit`, for a caller that has opened the source already."""
         with self.fitting(engine) as (fitted, _, _):

@@ -81,7 +81,8 @@ def results(pipeline: Pipeline, learner: Learner, found: Sequence[Part], metric:
 
 
 def _result(pipeline: Pipeline, learner: Learner, part: Part, metric: Metric) -> Result:
-    pipeline = pipeline.with_settings(target_kind=part.target_kind)
+    settings: dict[str, Any] = pipeline.settings.options() | {"target_kind": part.target_kind}
+    pipeline = Pipeline(*pipeline.steps.values(), **settings)
     with pipeline.fitting(part.train) as (fitted, table, data):
         task = Task.of_target(data, Inputs(table.features, (), table, "learner"))
         classes, score = task.labels.classes, scores.scorer(metric, of_classes=bool(task.classes))

@@ -219,6 +219,14 @@ def test_a_robust_fit_finds_hawkins_bradu_and_kasss_outliers():
     assert np.flatnonzero(~kept(dp.DropMisclassified(), table)[0]).tolist() == list(range(10))
 
 
+def test_a_seed_needs_folds_which_a_robust_fit_has_only_on_request():
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    table = keyed(x, x @ [1, 2])
+    with pytest.raises(dp.ParameterError, match="seed needs folds"):
+        kept(dp.DropMisclassified(seed=1), table)
+    assert kept(dp.DropMisclassified(folds=3, seed=1), table)[0].all()
+
+
 def test_a_huge_target_does_not_hide_smaller_errors():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(200, 1))

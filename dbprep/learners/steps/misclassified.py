@@ -111,6 +111,7 @@ class DropMisclassified(RowStep[Verdicts]):
         learners, rounds = [given] if isinstance(given, Learner) else given, []
         actual = _actual(inputs.table, task.labels.classes)
         folds = self.folds if self.folds != "auto" else None if all(map(_is_robust, learners)) else 5
+        self.refuse_unless(bool(folds), "folds", "seed")
         for _ in range(_MOST_ROUNDS if self.repeat is True else self.repeat or 1):
             voters = [self._voter(learner, task, actual, folds) for learner in learners]
             left = task.where(self._stays(voters, inputs, actual))
