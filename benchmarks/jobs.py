@@ -354,8 +354,61 @@ METRICS = [
     Job("pagerank", Edges(50_000_000, 5_000_000), {}, "large", "1GB", runs=1),
 ]
 
+_TALL, _BROAD = Table(1_000_000, 12, target=True), Table(100_000, 200, target=True)
+_FEW, _MEDIUM = Table(1000, 8, 4, target=True), Table(100_000, 8, 4, target=True)
+_NEAR, _WRAPPED = Table(20_000, 12, missing=0, target=True), Table(100_000, 30, missing=0, target=True)
+
+
+def _unlike(name, table, peer, target=None):
+    """Against a peer whose folds, draws or method differ."""
+    return Job(name, table, {peer: target}, unchecked=(peer,))
+
+
+SELECTION = [
+    replace(job, suite="selection", runs=21 if job.table.rows <= 1000 else 3)
+    for job in [
+        *(Job(name, table, {"weka": 10}) for name in ("info_gain", "cfs") for table in (_TALL, _BROAD)),
+        *(_unlike(name, _WRAPPED, "sklearn", 10) for name in ("bayes_wrapper", "keyless_wrapper")),
+        Job("relieff", _NEAR, {"weka": 5, "fast_select": 1 / 1.5}, unchecked=("fast_select",)),
+        *(
+            Job(name, table, {"weka": None})
+            for name in ("info_gain", "cfs")
+            for table in (_FEW, replace(_TALL, numbers=0, categories=12), replace(_MEDIUM, classes=10))
+        ),
+        _unlike("relieff", replace(_MEDIUM, rows=10_000), "weka"),
+        _unlike("sampled_relieff", _MEDIUM, "weka"),
+        *(Job(name, _MEDIUM, {"weka": None}) for name in ("four_scores", "consistency", "rank_search")),
+        *(Job("exhaustive", table, {"weka": None}) for table in (_MEDIUM, replace(_FEW, numbers=14))),
+        *(
+            _unlike(name, _MEDIUM, "weka")
+            for name in ("rank_one_r", "stability", "greedy", "beam", "genetic", "random")
+        ),
+        *(_unlike(name, replace(_MEDIUM, rows=2000), "weka") for name in ("race", "schemata")),
+        _unlike("information_value", _TALL, "optbinning"),
+        *(Job(name, _LEARN, {"sklearn": None}) for name in ("anova_f", "select_best")),
+        Job("correlation", _AMOUNTS, {"sklearn": None}),
+        Job("variance", _LEARN, {"polars": None}),
+        Job("svm", _NEAR, {"sklearn": None}),
+        _unlike("importance", _SOME, "sklearn"),
+        Job("drop_correlated", replace(_BROAD, shape="factors", missing=0), {"numpy": None}),
+        Job("drop_correlated", replace(_BROAD, shape="factors"), {"pandas": None}),
+        _unlike("mrmr", replace(_BROAD, missing=0), "mrmr_selection"),
+        _unlike("bayes_wrapper", replace(_WRAPPED, rows=1000), "sklearn"),
+        *(
+            _unlike(f"{name}_wrapper", replace(_NEAR, rows=rows), "sklearn")
+            for name in ("logistic", "tree", "estimator")
+            for rows in (1000, 100_000)
+        ),
+    ]
+]
+LARGE += [
+    Job(name, Table(20_000_000, 40, 10, target=True), {}, "large", "1GB", runs=1)
+    for name in ("info_gain", "cfs")
+]
+
 JOBS = (
     MAIN
+    + SELECTION
     + LEARNERS
     + METRICS
     + STEPS

@@ -1,6 +1,6 @@
 """Data-mining preprocessing inside the database: fit on a table, get plain SQL back."""
 
-from dbprep import learners, metrics
+from dbprep import learners, metrics, selection
 from dbprep.errors import (
     ColumnError,
     DataError,
@@ -19,6 +19,11 @@ from dbprep.learners.steps.impute import ImputeModel
 from dbprep.learners.steps.misclassified import DropMisclassified
 from dbprep.learners.steps.predict import Predict
 from dbprep.pipeline import Pipeline, load
+from dbprep.selection.explaining import bins, entropy
+from dbprep.selection.ranking import rank
+from dbprep.selection.steps.best import SelectBest
+from dbprep.selection.steps.redundant import DropCorrelated, SelectMRMR
+from dbprep.selection.steps.subset import SelectSubset
 from dbprep.selectors import (
     Selector,
     categorical,
@@ -98,6 +103,7 @@ __all__ = [
     "DiffAcross",
     "Discretize",
     "Drop",
+    "DropCorrelated",
     "DropMisclassified",
     "DropMissing",
     "DropOutliers",
@@ -133,6 +139,9 @@ __all__ = [
     "RobustScale",
     "Rolling",
     "Sample",
+    "SelectBest",
+    "SelectMRMR",
+    "SelectSubset",
     "Selector",
     "Shuffle",
     "Slice",
@@ -145,9 +154,11 @@ __all__ = [
     "ToDense",
     "ToSparse",
     "Whiten",
+    "bins",
     "categorical",
     "compare",
     "cross_validate",
+    "entropy",
     "everything",
     "folds",
     "learners",
@@ -157,6 +168,8 @@ __all__ = [
     "numeric",
     "pagerank",
     "positions",
+    "rank",
+    "selection",
     "sparse",
     "split",
     "temporal",

@@ -105,7 +105,8 @@ class Declaration:
 
     def nested(self) -> Iterator["Declaration"]:
         """The declarations among its parameters, such as a step's learners."""
-        return (part for value in self.options().values() for part in _declarations(value))
+        for part in (part for value in self.options().values() for part in _declarations(value)):
+            yield from (part, *part.nested())
 
     def arguments(self) -> list[str]:
         """The parameters as Python source."""

@@ -115,8 +115,8 @@ class Pipeline:
         """The recipe as YAML, which is also written to `path` if there is one."""
         for name, step in self._steps.items():
             if not all(part.has_recipe for part in step.nested()):
-                remedy = "Use one of dp.learners, or keep this pipeline in Python."
-                raise ParameterError("a recipe cannot hold a scikit-learn estimator", remedy, step=name)
+                problem = "a recipe cannot hold a scikit-learn estimator or a function"
+                raise ParameterError(problem, "Use dbprep's own, or keep this pipeline in Python.", step=name)
         return recipe.write(self.to_plain(), path)
 
     @classmethod

@@ -14,6 +14,7 @@ from benchmarks.contenders import (
     metrics,
     rows,
     scaling,
+    selection,
     series,
     text,
 )
@@ -32,6 +33,7 @@ def find(name):
             metrics,
             rows,
             scaling,
+            selection,
             series,
             text,
         )

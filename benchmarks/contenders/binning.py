@@ -18,7 +18,9 @@ def weka_instances(con):
 
     jpype.startJVM("-Xmx12g", classpath=[os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar")])
     frame = con.sql("SELECT * EXCLUDE (id, y), y FROM t").pl()
-    header = [f"@attribute {name} {'{0,1}' if name == 'y' else 'numeric'}" for name in frame.columns]
+    nominal = {c.name: c.unique().drop_nulls().sort().cast(str) for c in frame if not c.name.startswith("x")}
+    types = {name: "{" + ",".join(values) + "}" for name, values in nominal.items()}
+    header = [f"@attribute {name} {types.get(name, 'numeric')}" for name in frame.columns]
     with NamedTemporaryFile("w") as file:
         file.write(
             "\n".join(

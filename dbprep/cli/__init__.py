@@ -4,6 +4,7 @@ import click
 
 import dbprep
 from dbprep.cli.compare import compare
+from dbprep.cli.rank import rank
 from dbprep.cli.run import run
 
 
@@ -15,3 +16,4 @@ def main() -> None:
 
 main.add_command(run)
 main.add_command(compare)
+main.add_command(rank)

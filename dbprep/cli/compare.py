@@ -5,9 +5,7 @@ from pathlib import Path
 import click
 
 from dbprep import evaluation, recipe
-from dbprep.cli.options import FILE, database_option, no_database, reported, source_option
-from dbprep.engines import connect
-from dbprep.engines.locations import TableName, locate
+from dbprep.cli.options import FILE, connected, database_option, reported, source_option, tabulated
 from dbprep.pipeline import Pipeline
 
 
@@ -51,9 +49,7 @@ def compare(
             names = list(map(str, recipes))
         pipelines = {name: Pipeline.from_yaml(path) for name, path in zip(names, recipes, strict=True)}
         form = recipe.read(f"{learner}\n", "the learner")
-        if db is None and isinstance(locate(source), TableName):
-            raise no_database()
-        with connect(db, read_only=True) as con:
+        with connected(db, source) as con:
             found = evaluation.compare(
                 pipelines,
                 form,
@@ -65,11 +61,4 @@ def compare(
                 seed=seed,
                 con=con,
             )
-    cells = [found.columns, *([_cell(value) for value in row] for row in found.fetchall())]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for name, *figures in cells:
-        click.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]))
-
-
-def _cell(value: object) -> str:
-    return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+    click.echo("\n".join(tabulated(found.columns, found.fetchall())))

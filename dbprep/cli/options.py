@@ -1,11 +1,14 @@
 """What the commands share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
+from dbprep.engines import connect
+from dbprep.engines.locations import TableName, locate
 from dbprep.errors import DbprepError
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -27,3 +30,25 @@ def reported() -> Iterator[None]:
         yield
     except DbprepError as error:
         raise click.ClickException(str(error)) from error
+
+
+def connected(db: Path | None, source: str) -> Any:
+    """For reading alone."""
+    if db is None and isinstance(locate(source), TableName):
+        raise no_database()
+    return connect(db, read_only=True)
+
+
+def tabulated(heading: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
+    """Lines of a name and then figures."""
+    cells = [heading, *(list(map(_cell, row)) for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]) for name, *figures in cells
+    ]
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):  # a name must not steer the terminal
+        return "".join(each if each.isprintable() else repr(each)[1:-1] for each in value)
+    return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)

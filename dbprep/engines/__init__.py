@@ -11,7 +11,7 @@ from dbprep.engines.duckdb_expressions import (
     reads_outside_the_row,
     type_named,
 )
-from dbprep.engines.duckdb_results import relation_of
+from dbprep.engines.duckdb_results import relation_of, relation_of_columns
 from dbprep.engines.duckdb_sources import standalone_layout
 from dbprep.engines.marks import Mark, Origin
 
@@ -29,6 +29,7 @@ __all__ = [
     "parse_expression",
     "reads_outside_the_row",
     "relation_of",
+    "relation_of_columns",
     "standalone_layout",
     "type_named",
 ]

@@ -13,9 +13,11 @@ from dbprep.types import as_text
 def relation_of(rows: Sequence[Mapping[str, Any]], *, empty: str) -> duckdb.DuckDBPyRelation:
     """The rows as a relation. Without any, it has the one column `empty`."""
     names = dict.fromkeys(name for row in rows for name in row) or [empty]
-    return own_connection().from_arrow(
-        pa.table({name: _array([row.get(name) for row in rows]) for name in names})
-    )
+    return relation_of_columns({name: [row.get(name) for row in rows] for name in names})
+
+
+def relation_of_columns(columns: Mapping[str, list[Any]]) -> duckdb.DuckDBPyRelation:
+    return own_connection().from_arrow(pa.table({name: _array(values) for name, values in columns.items()}))
 
 
 def _array(values: list[Any]) -> pa.Array:

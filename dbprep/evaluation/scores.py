@@ -49,10 +49,14 @@ def _log_loss(found: Predictions) -> float:
 
 def _given(columns: Mapping[Value, str], metric: str) -> Mapping[Value, str]:
     if not columns:
-        raise ParameterError(
-            f"{metric} needs probabilities, which the estimator does not give", "Use another metric."
-        )
+        raise needs_probabilities(metric)
     return columns
+
+
+def needs_probabilities(metric: str) -> ParameterError:
+    return ParameterError(
+        f"{metric} needs probabilities, which the estimator does not give", "Use another metric."
+    )
 
 
 _Score = Callable[[Predictions], float]
@@ -82,8 +86,13 @@ def check(metric: Metric) -> None:
 def scorer(metric: Metric, *, of_classes: bool) -> _Score:
     if callable(metric):
         return lambda found: float(metric(found.relation))
-    suitable = _OF_CLASSES if of_classes else _OF_NUMBERS
-    if metric and metric not in suitable:
+    return (_OF_CLASSES | _OF_NUMBERS)[suitable(metric, of_classes=of_classes)]
+
+
+def suitable(metric: str | None, *, of_classes: bool) -> str:
+    """The name, or else the default one."""
+    names = _OF_CLASSES if of_classes else _OF_NUMBERS
+    if metric and metric not in names:
         problem = f"{metric} does not suit a target that holds {'classes' if of_classes else 'numbers'}"
-        raise ParameterError(problem, suggest("", suitable))
-    return suitable[metric or next(iter(suitable))]
+        raise ParameterError(problem, suggest("", names))
+    return metric or next(iter(names))

@@ -1,6 +1,6 @@
 """Naive Bayes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 import numpy as np
@@ -47,37 +47,45 @@ class Likelihoods(Model, frozen=True):
     frequencies: dict[str, Frequencies]
 
     def predict(self, table: Table, where: Column | None = None) -> Prediction:
-        priors = np.where(
+        terms = [
+            [constant("prior", each, DOUBLE) for each in self.priors.tolist()],
+            *self.terms(table).values(),
+        ]
+        return Prediction.of_scores([formula("math.total", *each) for each in zip(*terms, strict=True)])
+
+    @property
+    def priors(self) -> Floats:
+        """As logarithms."""
+        return np.where(
             self.class_rows, np.log(np.maximum(self.class_rows, 1) / sum(self.class_rows)), -1e300
         )
-        terms = [[constant("prior", each, DOUBLE) for each in priors.tolist()]]
+
+    def terms(self, table: Table) -> dict[str, Sequence[Column]]:
+        """What each feature that says anything adds to the logarithm of each class's likelihood."""
+        terms: dict[str, Sequence[Column]] = {}
         for name, normals in self.normals.items():
             x = known_quantity(*table.named([name]))
-            terms.append(
-                [
-                    formula(
-                        "learners/predictions.log_normal",
-                        x,
-                        mean=mean,
-                        scale=0.5**0.5 / deviation,
-                        peak=-float(np.log(deviation)),
-                    )
-                    for mean, deviation in zip(normals.means, normals.deviations, strict=True)
-                ]
-            )
+            terms[name] = [
+                formula(
+                    "learners/predictions.log_normal",
+                    x,
+                    mean=mean,
+                    scale=0.5**0.5 / deviation,
+                    peak=-float(np.log(deviation)),
+                )
+                for mean, deviation in zip(normals.means, normals.deviations, strict=True)
+            ]
         for name, each in self.frequencies.items():
             (column,), logs = table.named([name]), np.log(self._shares(each).clip(_NEVER))
             if sparse.is_sparse(column):
                 entries = sparse.entries_of([column], {name: list(map(str, each.values))})
                 entries = entries._replace(values=listed("finite_or_zero", entries.values))
-                terms.append(product(entries, logs, [name] * len(logs)))
+                terms[name] = product(entries, logs, [name] * len(logs))
             else:
-                terms.append(
-                    look_up_values(
-                        column, each.values, *(Values(name, DOUBLE, row, 0.0) for row in logs.tolist())
-                    )
+                terms[name] = look_up_values(
+                    column, each.values, *(Values(name, DOUBLE, row, 0.0) for row in logs.tolist())
                 )
-        return Prediction.of_scores([formula("math.total", *each) for each in zip(*terms, strict=True)])
+        return terms
 
     def rows(self, table: Table, classes: Classes) -> Iterator[Row]:
         for at, label in enumerate(classes or ()):

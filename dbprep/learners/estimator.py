@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from dbprep.arrays import csr, doubles, floats
 from dbprep.errors import DataError, ParameterError
-from dbprep.learners.base import DENSE, LEARNER_TYPES, Learner, Model, Scored, refuse_kinds
+from dbprep.learners.base import DENSE, LEARNER_TYPES, Classes, Learner, Model, Scored, refuse_kinds
 from dbprep.learners.features import Feature, describe, design_of
 from dbprep.learners.k_means import Clusters, in_order
 from dbprep.learners.neighbours import refuse_large
@@ -112,7 +112,7 @@ class Estimator(Learner):
                 Reader(engine, lazy=True),
                 [source_column(name, each.type, each.kind) for name, each in numbered(carried).items()],
                 Prediction(value, per_class)
-                if hasattr(fitted.model, "predict_proba")
+                if fitted.has_probabilities
                 else Prediction(value, scores=per_class),
             )
 
@@ -120,14 +120,16 @@ class Estimator(Learner):
         self.check(task)
         if not (task.data.rows and task.columns):
             raise DataError(f"{self._text} has no {'features' if task.data.rows else 'rows'} to learn from")
-        feed, arrays, y = self._sample(task)
-        labels, model = _labels(task.labels.classes or []), self._clone()
-        if task.classes and (y == y[0]).all():  # which most classifiers refuse
+        return self.fitted_on(*self.examples(task), task.labels.classes)
+
+    def fitted_on(self, feed: "Feed", arrays: Sequence[pa.Array], y: Floats, classes: Classes) -> "Fitted":
+        labels, model = _labels(classes or []), self._clone()
+        if classes and (y == y[0]).all():  # which most classifiers refuse
             from sklearn.dummy import DummyClassifier
 
             model = DummyClassifier()
         with self._faults():
-            model.fit(feed.matrix(arrays), labels[y.astype(int)] if task.classes else y)
+            model.fit(feed.matrix(arrays), labels[y.astype(int)] if classes else y)
         return Fitted(self, model, feed, labels, arrays)
 
     def _train(self, task: Task) -> Model:
@@ -160,7 +162,7 @@ class Estimator(Learner):
         clusters = in_order([np.unique(x[labels == each], axis=0) for each in np.unique(labels[labels >= 0])])
         return Clusters(features, clusters, np.unique(x[labels < 0], axis=0).tolist(), reach)
 
-    def _sample(self, task: Task) -> tuple["Feed", Sequence[pa.Array], Floats]:
+    def examples(self, task: Task) -> tuple["Feed", Sequence[pa.Array], Floats]:
         from sklearn.utils import get_tags
 
         bags = list(filter(sparse.is_sparse, task.columns))
@@ -252,15 +254,19 @@ class Fitted:
             hasattr(self.model, each) for each in ("predict_proba", "decision_function")
         )
 
-    def estimates(self, arrays: Sequence[pa.Array]) -> list[pa.Array]:
+    @property
+    def has_probabilities(self) -> bool:
+        return hasattr(self.model, "predict_proba")
+
+    def estimates(self, arrays: Sequence[pa.Array], per_class: bool = True) -> list[pa.Array]:
         """The amount or the class's place, and then any probabilities or scores."""
         x, model = self.feed.matrix(arrays), self.model
-        found = np.zeros((self.outputs, x.shape[0]))
+        found = np.zeros((self.outputs if per_class else 1, x.shape[0]))
         with self.learner._faults():
             found[0] = self._places(model.predict(x)) if len(self.labels) else model.predict(x)
-            if self.outputs > 1 and hasattr(model, "predict_proba"):
+            if len(found) > 1 and self.has_probabilities:
                 found[1 + self._places(model.classes_)] = model.predict_proba(x).T
-            elif self.outputs > 1:
+            elif len(found) > 1:
                 scores = model.decision_function(x).T
                 found[1 + self._places(model.classes_)] = scores if scores.ndim > 1 else [-scores, scores]
         return list(map(doubles, found))

@@ -95,9 +95,9 @@ class KNN(Learner):
         )
 
 
-def refuse_large(width: int, rows: int) -> None:
-    if width * rows > _MOST_VALUES:
-        problem = f"{rows:,} exemplars of {width:,} numbers exceed {_MOST_VALUES:,} values"
+def refuse_large(width: int, rows: int, most: int = _MOST_VALUES) -> None:
+    if width * rows > most:
+        problem = f"{rows:,} exemplars of {width:,} numbers exceed {most:,} values"
         raise LimitError(problem, "Pass a smaller sample, or reduce the features first.")
 
 

@@ -79,6 +79,11 @@ class Rule(Model, frozen=True):
     def __post_init__(self) -> None:
         same_length(self.counts[2:], self.categories if self.cuts is None else [*self.cuts, math.inf])
 
+    @property
+    def right(self) -> float:
+        """How many training rows it gets right."""
+        return sum(map(max, self.counts[:-1]))
+
     def predict(self, table: Table, where: Column | None = None) -> Prediction:
         (column,), missing = table.named([self.column]), len(self.counts) - 2
         if self.cuts is None:
@@ -134,6 +139,10 @@ class OneR(Learner):
     predicts = ("classes",)
 
     def _train(self, task: Task) -> Rule:
+        return max(self.rules(task), key=lambda rule: rule.right)
+
+    def rules(self, task: Task) -> list[Rule]:
+        """One for each feature."""
         data, labels = task.data, task.labels
         least = self.min_bucket or max(6, data.rows // _MOST_BUCKETS)
 
@@ -151,9 +160,7 @@ class OneR(Learner):
             rules[column.name] = Rule(
                 column.name, _with_overall(counts), categories=[v for v in known.values if v is not None]
             )
-        return max(
-            (rules[column.name] for column in task.columns), key=lambda rule: sum(map(max, rule.counts[:-1]))
-        )
+        return [rules[column.name] for column in task.columns]
 
 
 def _with_overall(totals: Floats) -> list[list[float]]:

@@ -53,6 +53,9 @@ class Task:
         data = self.whole.where(formula("rows.all_of", *conditions, type=BOOLEAN), read)
         return replace(self, data=data, conditions=conditions)
 
+    def of_columns(self, columns: Sequence[Column]) -> "Task":
+        return replace(self, inputs=self.inputs._replace(columns=columns))
+
     @property
     def columns(self) -> Sequence[Column]:
         return self.inputs.columns

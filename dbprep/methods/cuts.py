@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from dbprep.methods import Ints
+from dbprep.methods.order_statistics import Quantile
 from dbprep.methods.ordered import Ordered, halfway
-from dbprep.methods.selection import Quantile
 
 
 def equal_width(low: float, high: float, bins: int) -> list[float]:
@@ -80,9 +80,9 @@ def spelt(cuts: Sequence[float]) -> list[str]:
     return texts
 
 
-def labels(cuts: Sequence[float]) -> list[str]:
+def labels(cuts: Sequence[float], spellings: Sequence[str] | None = None) -> list[str]:
     """The bins as intervals."""
-    ends = pairwise(["-inf", *spelt(cuts), "inf"])
+    ends = pairwise(["-inf", *(spellings or spelt(cuts)), "inf"])
     return [f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in ends]
 
 

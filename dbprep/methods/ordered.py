@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from dbprep.methods import Array, Floats, Ints
-from dbprep.methods.selection import Quantile, interpolate
+from dbprep.methods.order_statistics import Quantile, interpolate
 from dbprep.methods.totals import Outcome
 
 _SLICE = 2**18

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from dbprep.methods import Floats, x_log_x
+from dbprep.methods import Floats, rounded, x_log_x
 
 Score = Literal["df", "info_gain", "gain_ratio", "chi_squared"]
 Combine = Literal["max", "sum", "weighted"]
@@ -16,10 +16,7 @@ def term_scores(holding: Floats, sizes: Floats, score: Score, combine: Combine) 
     if combine == "weighted":
         per_class = per_class * (sizes / sizes.sum())
     combined = per_class.max(axis=1) if combine == "max" else per_class.sum(axis=1)
-    # Equal scores must tie, although they were summed in another order.
-    fraction, exponent = np.frexp(combined)
-    rounded: Floats = np.ldexp(np.round(fraction * 2**36), exponent - 36)
-    return combined if score == "df" and combine != "weighted" else rounded
+    return combined if score == "df" and combine != "weighted" else rounded(combined)
 
 
 def _against_the_rest(holding: Floats, sizes: Floats, score: Score) -> Floats:

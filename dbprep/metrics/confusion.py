@@ -1,15 +1,18 @@
 """The rows of each pair of an actual and a predicted class, from which the metrics of classes follow."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from dbprep.metrics.classes import MOST_CLASSES, class_of, in_order, refuse_many, refuse_unlike
 from dbprep.metrics.predictions import check_counts, known_rows, names
 from dbprep.opening import as_category, open_columns
 from dbprep.sql.columns import Column
 from dbprep.types import Value
+
+T = TypeVar("T")
 
 # A column of amounts shows in the first few pairs, and is refused before a million are fetched.
 _PAIR_LIMITS = (20 * MOST_CLASSES, (MOST_CLASSES + 1) ** 2)
@@ -49,18 +52,22 @@ class Confusion:
         return cls(truth, in_order(truth, classes), counts)
 
     def scores(self, beta: float) -> dict[Value, ClassScores]:
-        """A share of no rows counts as 0."""
-        actual, predicted = Counter[Value](), Counter[Value]()
-        for (truth, guess), rows in self.counts.items():
-            actual[truth] += rows
-            predicted[guess] += rows
-        on_precision = 1 / (1 + beta * beta)
+        return class_scores(self.counts, self.classes, beta)
 
-        def of(each: Value) -> ClassScores:
-            right, rows, claimed = self.counts[each, each], actual[each], predicted[each]
-            if not right:
-                return ClassScores(0.0, 0.0, 0.0, rows)
-            f = right / (rows + on_precision * (claimed - rows))
-            return ClassScores(right / claimed, right / rows, f, rows)
 
-        return {each: of(each) for each in self.classes}
+def class_scores(counts: Counter[tuple[T, T]], classes: Sequence[T], beta: float) -> dict[T, ClassScores]:
+    """A share of no rows counts as 0."""
+    actual, predicted = Counter[T](), Counter[T]()
+    for (truth, guess), rows in counts.items():
+        actual[truth] += rows
+        predicted[guess] += rows
+    on_precision = 1 / (1 + beta * beta)
+
+    def of(each: T) -> ClassScores:
+        right, rows, claimed = counts[each, each], actual[each], predicted[each]
+        if not right:
+            return ClassScores(0.0, 0.0, 0.0, rows)
+        f = right / (rows + on_precision * (claimed - rows))
+        return ClassScores(right / claimed, right / rows, f, rows)
+
+    return {each: of(each) for each in classes}

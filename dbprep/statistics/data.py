@@ -10,15 +10,27 @@ import numpy as np
 import pyarrow as pa
 
 from dbprep.methods import Floats
+from dbprep.methods.association import Association
+from dbprep.methods.contingency import Crosstab
+from dbprep.methods.order_statistics import Census, Quantile
 from dbprep.methods.power import Grid
-from dbprep.methods.selection import Census, Quantile
 from dbprep.names import Namer
 from dbprep.reading import Reader, numbered
 from dbprep.schema import Settings
 from dbprep.scoring import check_values
 from dbprep.sql import views
 from dbprep.sql.columns import Column, Entries, formula, lineage, source_column
-from dbprep.statistics import counts, examples, histograms, moments, per_class, quantiles, scatter, terms
+from dbprep.statistics import (
+    counts,
+    dependence,
+    examples,
+    histograms,
+    moments,
+    per_class,
+    quantiles,
+    scatter,
+    terms,
+)
 from dbprep.statistics.counts import Counts
 from dbprep.statistics.examples import Examples
 from dbprep.statistics.gram import Gram, stored_gram
@@ -102,6 +114,9 @@ class Data:
     def examples(self, columns: Sequence[Column], width: int | None = None) -> Examples:
         """DOUBLE columns, of which the last holds the labels."""
         return Examples(self._scan, columns, width)
+
+    def blocks(self, columns: Sequence[Column]) -> Iterator[Floats]:
+        return self._scan.blocks(columns)
 
     def sample(self, columns: Sequence[Column], draw: Column, size: int) -> list[pa.Array]:
         return examples.sample(self._scan, columns, draw, size)
@@ -237,6 +252,15 @@ class Data:
         found = tallies(self._scan, columns, labels, folds, self.settings.max_values)
         self._values.update((column, each.values) for column, each in zip(columns, found, strict=True))
         return found
+
+    def pooled_table(self, column: Column, labels: Labels) -> Crosstab:
+        return dependence.pooled_table(self._scan, column, labels)
+
+    def explained(self, categories: Column, numbers: Sequence[Column]) -> Association:
+        return dependence.explained(self._scan, categories, numbers)
+
+    def majorities(self, columns: Sequence[Column], label: Column, subsets: Sequence[list[int]]) -> Floats:
+        return dependence.majorities(self._scan, columns, label, subsets)
 
     def in_order(
         self,

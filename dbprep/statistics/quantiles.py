@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dbprep.arrays import floats
 from dbprep.methods import Floats
-from dbprep.methods.selection import RankSearch, Sieve, Tally, is_well_mixed
+from dbprep.methods.order_statistics import RankSearch, Sieve, Tally, is_well_mixed
 from dbprep.sql import views
 from dbprep.sql.columns import Column
 from dbprep.statistics.groups import Groups

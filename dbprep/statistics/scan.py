@@ -46,6 +46,12 @@ class Scan:
             raise source_changed()
         return result
 
+    def blocks(self, columns: Sequence[Column]) -> Iterator[Floats]:
+        """DOUBLE columns as the lines of matrices, some rows at a time."""
+        query = self._select(columns)
+        with self.engine.batches(query, rows_per_batch(len(columns))) as batches:
+            yield from (np.array(list(map(floats, batch.columns))) for batch in batches if len(batch))
+
     def fold_summary(
         self, statistic: Fold[T], batch_rows: int, macro: str, *columns: Sequence[Column], **constants: Any
     ) -> T | None:

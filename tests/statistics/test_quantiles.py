@@ -6,7 +6,7 @@ import pytest
 from helpers import INF, NAN, Recording, statistics_of
 
 import dbprep as dp
-from dbprep.methods.selection import RankSearch, is_well_mixed
+from dbprep.methods.order_statistics import RankSearch, is_well_mixed
 
 SHAPES = {
     "normal": lambda rng, n: rng.normal(size=n),

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from dbprep.methods import Array, Floats
+from dbprep.methods import Array, Floats, bits
 
 _TINY = 1e-300
 
@@ -24,12 +24,6 @@ class Impurity(Protocol):
 
     def floor(self, left: Floats, inside: Floats, right: Floats) -> Floats:
         """What both sides together cannot fall below, however the rows `inside` are shared out to them."""
-
-
-def bits(counts: Floats) -> Floats:
-    """The term of which entropies are made. Counts may be fractions."""
-    terms: Floats = counts * np.log2(np.maximum(counts, _TINY))
-    return terms
 
 
 @dataclass(frozen=True)

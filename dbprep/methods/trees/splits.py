@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dbprep.methods import Array, Floats
+from dbprep.methods import Array, Floats, bits
 from dbprep.methods.ordered import halfway
 from dbprep.methods.passes import Block, Passes, added
 from dbprep.methods.trees.buckets import FINEST, Scale
-from dbprep.methods.trees.impurity import Impurity, SquaredError, bits
+from dbprep.methods.trees.impurity import Impurity, SquaredError
 from dbprep.methods.trees.nodes import Node, Router
 
 TOTALS_HELD = 2**21

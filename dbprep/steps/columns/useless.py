@@ -1,6 +1,6 @@
 """Dropping columns that no model can learn from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,6 +12,7 @@ from dbprep.step import Inputs, Row, SelectingStep
 from dbprep.table import Output
 from dbprep.types import Family
 
+ID_SHARE = 0.99
 _FEWEST_FOR_AN_ID = 20  # fewer values may all differ by chance
 
 
@@ -36,15 +37,14 @@ class DropUseless(SelectingStep[Verdicts]):
 
     constant: bool = True
     missing: Share | None = 0.95
-    distinct: Share | None = 0.99
+    distinct: Share | None = ID_SHARE
 
     summary = "leaves useless columns out"
 
     def fit(self, data: Data, inputs: Inputs) -> Verdicts:
         presence = dict(zip(inputs.columns, data.presence(inputs.columns), strict=True))
-        counts = {column: count for column, (count, _) in presence.items()}
-        suspects = self._suspects(data, counts) if self.distinct else []
-        shares = {c: count / counts[c] for c, count in zip(suspects, data.distinct(suspects), strict=True)}
+        counts = {column: count for column, (count, _) in presence.items() if count >= _FEWEST_FOR_AN_ID}
+        shares = distinct_shares(data, counts) if self.distinct else {}
         verdicts = {}
         for column, (count, varies) in presence.items():
             missing, distinct = (data.rows - count) / data.rows, shares.get(column)
@@ -67,11 +67,13 @@ class DropUseless(SelectingStep[Verdicts]):
     def learned(self, state: Verdicts, inputs: Inputs) -> Iterator[Row]:
         return ({"column": name, "dropped": bool(each.reason)} | vars(each) for name, each in state.items())
 
-    def _suspects(self, data: Data, counts: dict[Column, int]) -> list[Column]:
-        """Amounts may all differ too, but they do not fill half of their range as a counter does."""
-        enough = [column for column, count in counts.items() if count >= _FEWEST_FOR_AN_ID]
-        integers = [c for c in enough if c.kind is Kind.NUMERIC and c.type.family is Family.INTEGER]
-        spans = {
-            c: each.high - each.low for c, each in zip(integers, data.bounds(integers), strict=True) if each
-        }
-        return [c for c in enough if c.kind is Kind.CATEGORICAL or (c in spans and spans[c] < 2 * counts[c])]
+
+def distinct_shares(data: Data, counts: Mapping[Column, int]) -> dict[Column, float]:
+    """From their numbers of values, the share that differ, of the columns that could be ids.
+
+    Amounts may all differ too, but they do not fill half of their range as a counter does.
+    """
+    integers = [c for c in counts if c.kind is Kind.NUMERIC and c.type.family is Family.INTEGER]
+    spans = {c: each.high - each.low for c, each in zip(integers, data.bounds(integers), strict=True) if each}
+    suspects = [c for c in counts if c.kind is Kind.CATEGORICAL or (c in spans and spans[c] < 2 * counts[c])]
+    return {c: distinct / counts[c] for c, distinct in zip(suspects, data.distinct(suspects), strict=True)}

@@ -1,0 +1,87 @@
+"""How much of one column's variance another explains, be they numbers or categories."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dbprep.methods import Array, Floats
+from dbprep.methods.contingency import Crosstab
+
+_ROUNDING = 1e-12
+
+
+class Association(NamedTuple):
+    """Over the rows that have both values. Each part may be an array, for many pairs at once."""
+
+    trace: Floats  # r² of two numbers, η² of a number and categories, or χ² per row
+    rows: Floats
+    freedoms: tuple[Floats, Floats]  # of each side: 1 for a number, and one less than there are categories
+
+    @classmethod
+    def of_table(cls, table: Crosstab) -> "Association":
+        known = table.known()
+        return cls(known.chi_squared / known.rows.clip(1), known.rows, known.freedoms)
+
+    @classmethod
+    def of_groups(
+        cls, groups: Floats, rows: Floats, sums: Floats, squares: Floats, between: Floats
+    ) -> "Association":
+        """`between` adds up each group's squared sum over its rows."""
+        overall = sums * sums / rows.clip(1)
+        trace = (between - overall) / _varying(squares - overall, squares)
+        return cls(trace, rows, ((groups - 1).clip(0), np.ones_like(rows)))
+
+    @classmethod
+    def of_sums(cls, sums: Sequence[Array]) -> "Association":
+        """From `pair_sums`."""
+        rows, products, left, right, left_squares, right_squares = sums
+        size = rows.clip(1)
+        spreads = [
+            _varying(squares - total * total / size, squares)
+            for total, squares in [(left, left_squares), (right, right_squares)]
+        ]
+        trace = (products - left * right / size) ** 2 / (spreads[0] * spreads[1])
+        return cls(trace, rows, (np.ones_like(rows), np.ones_like(rows)))
+
+    @property
+    def strength(self) -> Floats:
+        """From 0 to 1: Pearson's r without its sign, the correlation ratio η, or Cramér's V."""
+        return np.sqrt(self._explained)
+
+    def test(self) -> tuple[Floats, Floats]:
+        """Pillai's F and its p-value. If either side is a number, they are those of ANOVA or regression."""
+        from scipy.special import fdtrc
+
+        (p, q), explained = self.freedoms, self._explained
+        within = np.minimum(p, q) * (self.rows - 1 - np.maximum(p, q))
+        is_testable = (within > 0) & (explained > 0)
+        with np.errstate(all="ignore"):
+            f = np.where(is_testable, explained / (1 - explained) * within / (p * q), 0.0)
+        return f, np.where(is_testable, fdtrc(p * q, within, f), 1.0)
+
+    @property
+    def _explained(self) -> Floats:
+        fewer = np.minimum(*self.freedoms)
+        share = np.where(fewer > 0, self.trace / np.maximum(fewer, 1), 0.0)
+        return np.where(share < _ROUNDING**1.25, 0.0, np.where(share > 1 - _ROUNDING, 1.0, share))
+
+
+def pair_sums(left: Floats, right: Floats) -> Sequence[Array]:
+    """For each line of one matrix with each of the other. They add up over blocks of rows. NaN is missing."""
+    shape = len(left), len(right)
+    if not (np.isnan(left.sum()) or np.isnan(right.sum())):
+        own = [left.sum(axis=1)[:, None], right.sum(axis=1)]
+        own += [np.einsum("ij,ij->i", left, left)[:, None], np.einsum("ij,ij->i", right, right)]
+        return [
+            np.full(shape, float(left.shape[1])),
+            left @ right.T,
+            *(np.broadcast_to(x, shape) for x in own),
+        ]
+    (a, has_a), (b, has_b) = ((np.nan_to_num(x), (x == x).astype(float)) for x in (left, right))
+    return [has_a @ has_b.T, a @ b.T, a @ has_b.T, has_a @ b.T, (a * a) @ has_b.T, has_a @ (b * b).T]
+
+
+def _varying(spread: Floats, squares: Floats) -> Floats:
+    """Infinity where the spread is no more than rounding, so that nothing of it is explained."""
+    return np.where(spread > _ROUNDING * squares, spread, np.inf)

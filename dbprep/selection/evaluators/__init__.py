@@ -1,0 +1,1 @@
+"""What a subset of the features is worth."""

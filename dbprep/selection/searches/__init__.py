@@ -1,0 +1,1 @@
+"""Which subsets to try."""

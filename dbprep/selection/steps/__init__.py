@@ -1,0 +1,1 @@
+"""The steps that leave features out by their worth."""

@@ -1,0 +1,29 @@
+"""What the selecting steps share."""
+
+from abc import abstractmethod
+from collections.abc import Container, Iterable, Sequence
+from typing import ClassVar
+
+from dbprep.learners.base import DENSE
+from dbprep.schema import Kind
+from dbprep.sql.columns import Column
+from dbprep.step import Inputs, SelectingStep, State
+from dbprep.table import Output
+
+ID_LIKE = "id-like"
+
+
+class Choosing(SelectingStep[State]):
+    """A step that leaves some of its columns out, and the others as they are."""
+
+    accepts: ClassVar[tuple[Kind, ...]] = DENSE
+
+    @abstractmethod
+    def kept(self, state: State) -> Container[str]: ...
+
+    def replaced(self, state: State, inputs: Inputs) -> Sequence[Column]:
+        kept = self.kept(state)
+        return [column for column in inputs.columns if column.name not in kept]
+
+    def outputs(self, state: State, inputs: Inputs) -> Iterable[Output]:
+        return ()
