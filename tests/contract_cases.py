@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 import dbprep as dp
-from dbprep import learners
+from dbprep import learners, selection
 from dbprep.step import STEP_TYPES, RowStep
 from dbprep.steps.series.periods import TimeUnit
 
@@ -24,6 +24,9 @@ NEEDED = {
     },
     dp.DropMisclassified: {"learner": SMALL_TREE, "columns": DENSE, "folds": 2},
     dp.Cluster: {"learner": learners.KMeans(3, restarts=2)},
+    dp.SelectBest: {"columns": DENSE, "k": 2},
+    dp.SelectMRMR: {"columns": DENSE, "k": 2},
+    dp.SelectSubset: {"columns": DENSE},
     dp.Apply: {"function": "asinh"},
     dp.Cast: {"columns": dp.numeric(), "to": "DOUBLE"},
     dp.Clip: {"quantiles": (0.1, 0.9)},
@@ -118,6 +121,11 @@ EXTRA = [
     dp.ImputeModel("ties", learners.Linear("trimmed", sample=200), DENSE),
     dp.DropMisclassified([learners.NaiveBayes(), learners.OneR()], DENSE, folds=None, repeat=2, vote="all"),
     dp.Cluster(["normal", "few"], learners.KMeans(2), "membership"),
+    dp.SelectBest(DENSE, "relieff", share=0.5, sample=20),
+    dp.SelectBest(DENSE, "gain_ratio", above_average=True, significance=0.01),
+    dp.DropCorrelated(dp.numeric() | dp.temporal(), 0.01),
+    dp.SelectSubset(DENSE, selection.Consistency(), selection.Greedy(ranking=True), folds=2),
+    dp.SelectSubset(DENSE, selection.Wrapper(learners.NaiveBayes(), 3), selection.Race()),
     dp.PCA(components=2),
     dp.PCA(variance=0.8, standardize=True),
     dp.LDA(shrinkage=0.3),
@@ -134,6 +142,7 @@ EXTRA = [
 UNSUITABLE = [
     dp.Discretize(method="distinct"),
     dp.PowerTransform(method="box-cox"),
+    dp.SelectBest(DENSE, "relieff", 2),
     *(dp.Diff(order_by="id", per=unit) for unit in get_args(TimeUnit)),
     *(dp.Diff(order_by="id", unit=unit) for unit in get_args(TimeUnit)),
     dp.Diff(order_by="id", relative=True),
@@ -143,9 +152,10 @@ UNSUITABLE = [
 # The steps that take names rather than a selector.
 NAMING = (dp.Derive, dp.Rename)
 # The steps that make no column.
-DROPPING = (dp.Drop, dp.DropUseless, dp.Keep)
-# The steps that train a learner, for which an infinity is a missing value.
-LEARNING = (dp.Cluster, dp.DropMisclassified, dp.ImputeModel, dp.Predict)
+CHOOSING = (dp.DropCorrelated, dp.SelectBest, dp.SelectMRMR, dp.SelectSubset)
+DROPPING = (dp.Drop, dp.DropUseless, dp.Keep, *CHOOSING)
+# The steps that read features as learners do, for which an infinity is a missing value.
+LEARNING = (dp.Cluster, dp.DropMisclassified, dp.ImputeModel, dp.Predict, *CHOOSING)
 # The row steps that have no selector.
 WHOLE_ROW = (dp.Balance, dp.Filter, dp.Sample, dp.Shuffle, dp.Slice)
 

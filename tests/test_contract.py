@@ -424,7 +424,7 @@ def test_hostile_names_and_values_stay_text(step, con, tmp_path):
     # Draws, hashes and terms depend on names and values, so there the SQL need only agree with transform.
     is_random = isinstance(
         step, dp.HashEncode | dp.Indicator | dp.Obfuscate | dp.RandomProjection | dp.TfIdf
-    ) or any(w in repr(step) for w in ("draw", "random", "(sample=", "window=100", "trimmed"))
+    ) or any(w in repr(step) for w in ("draw", "random", "(sample=", "relieff", "window=100", "trimmed"))
     name = "x\n; DROP TABLE t; --"
     hostile = with_columns(table, **values).rename_columns(renamed)
     pipeline = dp.Pipeline(changed(step, name=name), **ROLES).fit(hostile)

@@ -46,6 +46,8 @@ def test_next_day_features_equal_a_full_rebuild(capsys):
         ("docs/steps/rows.md", "sex_female"),
         ("docs/splitting.md", "sex_female"),
         ("docs/learners.md", "prediction"),
+        ("docs/selection.md", "bill_length_mm"),
+        ("docs/steps/selection.md", "bill_length_mm"),
         ("docs/steps/learning.md", "probability_Gentoo"),
     ],
 )

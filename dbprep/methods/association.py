@@ -1,7 +1,7 @@
 """How much of one column's variance another explains, be they numbers or categories."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,19 +67,25 @@ class Association(NamedTuple):
         return np.where(share < _ROUNDING**1.25, 0.0, np.where(share > 1 - _ROUNDING, 1.0, share))
 
 
-def pair_sums(left: Floats, right: Floats) -> Sequence[Array]:
-    """For each line of one matrix with each of the other. They add up over blocks of rows. NaN is missing."""
-    shape = len(left), len(right)
-    if not (np.isnan(left.sum()) or np.isnan(right.sum())):
-        own = [left.sum(axis=1)[:, None], right.sum(axis=1)]
-        own += [np.einsum("ij,ij->i", left, left)[:, None], np.einsum("ij,ij->i", right, right)]
-        return [
-            np.full(shape, float(left.shape[1])),
-            left @ right.T,
-            *(np.broadcast_to(x, shape) for x in own),
+def pair_sums(lines: Floats, first: int) -> Sequence[Array]:
+    """For each line with each from the `first` on. They add up over blocks of rows. NaN is missing."""
+    sums, shape = lines.sum(axis=1), (len(lines), len(lines) - first)
+    if not np.isnan(sums).any():
+        squares = np.einsum("ij,ij->i", lines, lines)
+        parts: list[Any] = [
+            float(lines.shape[1]),
+            lines @ lines[first:].T,
+            sums[:, None],
+            sums[first:],
+            squares[:, None],
+            squares[first:],
         ]
-    (a, has_a), (b, has_b) = ((np.nan_to_num(x), (x == x).astype(float)) for x in (left, right))
-    return [has_a @ has_b.T, a @ b.T, a @ has_b.T, has_a @ b.T, (a * a) @ has_b.T, has_a @ (b * b).T]
+        return [np.broadcast_to(part, shape) for part in parts]
+    is_known = lines == lines
+    x, known = np.where(is_known, lines, 0), is_known.astype(float)
+    totals, squares = x @ known[first:].T, (x * x) @ known[first:].T
+    theirs = (known @ x[first:].T, known @ (x[first:] ** 2).T) if first else (totals.T, squares.T)
+    return [known @ known[first:].T, x @ x[first:].T, totals, theirs[0], squares, theirs[1]]
 
 
 def _varying(spread: Floats, squares: Floats) -> Floats:

@@ -4,7 +4,7 @@ Rows as near as the last neighbour share its place, so the result does not depen
 single precision find the few rows that could be neighbours, and only those are measured exactly.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -15,8 +15,8 @@ from dbprep.methods import Array, Floats, Ints
 from dbprep.methods.passes import Block, Passes
 
 _GRAIN = 2.0**36  # distances that agree to this part of 1 are tied
-_VALUES_HELD = 2**21
-_TILE, _STRETCH = 2**17, 2**14  # distances that stay in the processor's cache, and the rows that they are to
+_VALUES_HELD = 2**20
+_TILE, _STRETCH = 2**21, 2**14  # differences taken at once, and the most rows that they are to
 _SAMPLED_MINIMA = 256
 
 
@@ -32,16 +32,11 @@ class Levels(NamedTuple):
         order = np.lexsort((self.distances, self.groups))
         groups, distances = self.groups[order], self.distances[order]
         starts = np.flatnonzero(np.diff(groups, prepend=-1) | np.diff(distances, prepend=-1))
-        sums = self.sums[order]
-        merged = Levels(
-            groups[starts],
-            distances[starts],
-            sums if len(starts) == len(order) else np.add.reduceat(sums, starts),
-        )
+        merged = Levels(groups[starts], distances[starts], _summed(self.sums.take(order, axis=0), starts))
         return merged.where(merged.nearer() < k)
 
     def where(self, is_kept: Array) -> "Levels":
-        return Levels(self.groups[is_kept], self.distances[is_kept], self.sums[is_kept])
+        return Levels(self.groups[is_kept], self.distances[is_kept], self.sums.compress(is_kept, axis=0))
 
     def nearer(self) -> Floats:
         """How many rows of its group come before each level."""
@@ -49,6 +44,14 @@ class Levels(NamedTuple):
         is_first = np.diff(self.groups, prepend=-1) != 0
         nearer: Floats = before - before[is_first][is_first.cumsum() - 1]
         return nearer
+
+
+def _summed(rows: Floats, starts: Ints) -> Floats:
+    """As `add.reduceat`, which is slow where most runs are one row long."""
+    found, sizes = rows.take(starts, axis=0), np.diff(starts, append=len(rows))
+    if len(long := np.flatnonzero(sizes > 1)):
+        found[long] = np.add.reduceat(rows[np.repeat(sizes > 1, sizes)], sizes[long].cumsum() - sizes[long])
+    return found
 
 
 def _joined(*parts: Levels) -> Levels:
@@ -59,9 +62,10 @@ def _joined(*parts: Levels) -> Levels:
 class Relief:
     """Numbers and an amount come scaled to lie from 0 to 1. NaN is missing."""
 
-    categories: Sequence[int | None]  # how many, or None for a number
+    categories: Sequence[int | None]  # how many; or None for a number, and those come first
     priors: Floats | None  # of the classes; None for an amount
     k: int
+    mapped: Callable[[Callable[[Ints], Levels], list[Ints]], Iterable[Levels]] = map  # as by threads
 
     def weights(self, probes: Block, rows: Passes) -> Floats:
         """The probes must be among the rows."""
@@ -100,16 +104,20 @@ class Relief:
 
     def _levels(self, probes: Floats, block: Block) -> Levels:
         rows = _matrix(block)
-        _, first, copies = np.unique(rows.view(f"V{rows.strides[0]}"), return_index=True, return_counts=True)
-        rows, found = rows[first], []
+        _, first, copies = np.unique(rows.view(f"V{rows[0].nbytes}"), return_index=True, return_counts=True)
+        rows = rows[first]
         labels = np.zeros(len(rows)) if self.priors is None else rows[:, -1]
-        for label in np.unique(labels):
-            members = np.flatnonzero(labels == label)
-            for some in np.array_split(members, -(-len(members) // _STRETCH)):
-                for probe, row in self._hopefuls(probes, rows[some]):
-                    levels = self._measured(probe, probes[probe], rows[some[row]], copies[some[row]])
-                    found.append(levels.nearest(self.k + 1))
-        return self._merged(*found)
+
+        def among(some: Ints) -> Levels:
+            parts = (
+                self._measured(probe, probes[probe], rows[some[row]], copies[some[row]]).nearest(self.k + 1)
+                for probe, row in self._hopefuls(probes, rows[some])
+            )
+            return _joined(*parts)
+
+        classes = (np.flatnonzero(labels == label) for label in np.unique(labels))
+        stretches = [some for each in classes for some in np.array_split(each, -(-len(each) // _STRETCH))]
+        return (self._merged if len(stretches) > self._classes else _joined)(*self.mapped(among, stretches))
 
     def _measured(self, places: Ints, probes: Floats, rows: Floats, copies: Array) -> Levels:
         terms = np.abs(probes - rows)
@@ -148,21 +156,24 @@ class Relief:
         """
         counts = np.array([count or 0 for count in self.categories])
         ours, theirs = (
-            np.where(np.isnan(each[:, :-1]), np.where(counts, code, 0.5), each[:, :-1]).T.astype("f4", "C")
+            np.where(np.isnan(each[:, :-1]), np.where(counts, code, 0.5), each[:, :-1]).astype("f4")
             for each, code in [(probes, -1), (rows, -2)]
         )
+        lines, numbers = theirs.T.copy(), self.categories.count(None)
         holed = np.flatnonzero(np.isnan(rows[:, :-1]).any(axis=0))
         chances = ~np.isnan(probes[:, holed]) / counts[holed].clip(1)
         amends = np.where(counts[holed], -chances, 0.5).astype("f4")
         holes = np.isnan(rows[:, holed]).T.astype("f4", "C")
-        step = max(1, _TILE // len(rows))
-        buffer = np.empty((step, len(rows)), "f4")
+        step = max(1, _TILE // lines.size)
+        buffer, ones = np.empty((step, *lines.shape), "f4"), np.ones(len(lines), "f4")
         for start in range(0, len(probes), step):
-            rough = amends[start : start + step] @ holes
-            gaps = buffer[: len(rough)]
-            for mine, line, count in zip(ours[:, start : start + step, None], theirs, counts, strict=True):
-                rough += mine != line if count else np.abs(np.subtract(mine, line, out=gaps), out=gaps)
-            yield start, rough
+            mine = ours[start : start + step, :, None]
+            gaps = buffer[: len(mine)]
+            np.abs(
+                np.subtract(mine[:, :numbers], lines[:numbers], out=gaps[:, :numbers]), out=gaps[:, :numbers]
+            )
+            np.not_equal(mine[:, numbers:], lines[numbers:], out=gaps[:, numbers:])
+            yield start, ones @ gaps + amends[start : start + step] @ holes if len(holed) else ones @ gaps
 
 
 def _matrix(block: Block) -> Floats:

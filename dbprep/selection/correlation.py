@@ -1,9 +1,11 @@
 """The features' associations with the target, and among numbers."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
+from dbprep.arrays import centred_blocks
 from dbprep.errors import LimitError
 from dbprep.learners.features import known_quantity, quantity
 from dbprep.methods import Floats
@@ -18,16 +20,29 @@ _SUMS_PER_PAIR = 6
 
 
 def standardized(data: Data, columns: Sequence[Column]) -> list[Column]:
-    """So that sums of products keep their digits."""
     return [
-        formula(
-            "selection.scaled",
-            known_quantity(column),
-            centre=found.mean if found.size else 0.0,
-            unit=(found.size and found.deviation) or 1.0,
-        )
-        for column, found in zip(columns, data.moments(list(map(quantity, columns))), strict=True)
+        formula("selection.scaled", known_quantity(column), centre=centre, unit=unit)
+        for column, (centre, unit) in zip(columns, _scales(data, columns), strict=True)
     ]
+
+
+def _scales(data: Data, columns: Sequence[Column]) -> list[tuple[float, float]]:
+    """With which sums of products keep their digits."""
+    found = data.moments(list(map(quantity, columns)))
+    return [(each.mean, each.deviation or 1.0) if each.size else (0.0, 1.0) for each in found]
+
+
+def _of_numbers(data: Data, columns: Sequence[Column], first: int) -> Association:
+    """Of each with each from the `first` on."""
+    centres, units = np.transpose(_scales(data, columns))
+
+    def sums(block: Block) -> Sequence[Floats]:
+        parts = centred_blocks([*block.x, block.y], centres)
+        return reduce(
+            added, (pair_sums(np.divide(x[:-1], units[:, None], out=x[:-1]), first) for _, x in parts)
+        )
+
+    return Association.of_sums(data.examples(list(map(quantity, columns))).fold(sums, added))
 
 
 def among_numbers(data: Data, columns: Sequence[Column]) -> Association:
@@ -35,11 +50,7 @@ def among_numbers(data: Data, columns: Sequence[Column]) -> Association:
     if _SUMS_PER_PAIR * len(columns) ** 2 > data.settings.max_loadings:
         remedy = "Keep fewer with SelectBest first, or raise the pipeline's max_loadings."
         raise LimitError(f"{len(columns):,} columns are too many to correlate with each other", remedy)
-
-    def sums(block: Block) -> Sequence[Floats]:
-        return pair_sums(lines := np.array([*block.x, block.y]), lines)
-
-    return Association.of_sums(data.examples(standardized(data, columns), len(columns)).fold(sums, added))
+    return _of_numbers(data, columns, 0)
 
 
 def with_target(candidates: Candidates) -> Association:
@@ -48,14 +59,12 @@ def with_target(candidates: Candidates) -> Association:
     numbers, categorical = candidates.numbers, candidates.categorical
     if task.classes:
         _, moments = data.class_moments(list(map(quantity, numbers)), task.labels)
-        found = [*map(_by_class, moments), *map(Association.of_table, candidates.tables(categorical))]
+        found = [*map(Association.of_table, candidates.tables(categorical)), *map(_by_class, moments)]
     else:
-        *lines, target = standardized(data, [*numbers, task.label])
-        sums = data.examples([*lines, target], len(lines) + 1).fold(
-            lambda block: pair_sums(np.reshape(block.x, (-1, len(block.y))), block.y[None]), added
-        )
-        found = [Association.of_sums(sums), *(data.explained(column, [target]) for column in categorical)]
-    places = {column: at for at, column in enumerate([*numbers, *categorical])}
+        (target,) = standardized(data, [label := task.label])
+        found = [data.explained(column, [target]) for column in categorical]
+        found.append(_of_numbers(data, [*numbers, label], len(numbers)))
+    places = {column: at for at, column in enumerate([*categorical, *numbers])}
     order = [places[column] for column in candidates.columns]
     parts = zip(*((each.trace, each.rows, *each.freedoms) for each in found), strict=True)
     trace, rows, p, q = (np.concatenate(part, axis=None)[order] for part in parts)

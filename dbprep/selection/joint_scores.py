@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
+from dbprep.arrays import one_blas_thread, overlapped
 from dbprep.errors import LimitError, ParameterError
 from dbprep.learners.features import Feature, describe, design_of, known_quantity, quantity
 from dbprep.learners.neighbours import refuse_large
@@ -41,13 +43,9 @@ def relieff(candidates: Candidates, neighbours: int, sample: int | None, seed: i
     columns, counts = zip(*lines.values(), strict=True)
     priors = data.class_moments([], task.labels)[0] / data.rows if task.classes else None
     probes = as_block(task.sample([*columns, label], sample or data.rows, seed)[:-1])
-    found = dict(
-        zip(
-            lines,
-            Relief(counts, priors, neighbours).weights(probes, data.examples([*columns, label])),
-            strict=True,
-        )
-    )
+    relief = Relief(counts, priors, neighbours, partial(overlapped, threads=data.reader.engine.threads()))
+    with one_blas_thread():
+        found = dict(zip(lines, relief.weights(probes, data.examples([*columns, label])), strict=True))
     return np.array([found.get(column, 0.0) for column in task.columns])
 
 

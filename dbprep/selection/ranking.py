@@ -43,7 +43,7 @@ def rank(
         seed: Varies the folds and the sample.
         settings: A pipeline's, such as `key`, `carry`, `kinds` and `target_kind`.
     """
-    is_listed = not isinstance(score, str)
+    is_listed = isinstance(score, list | tuple)
     names = list(dict.fromkeys(checked("score", each, Score) for each in (score if is_listed else [score])))
     if not names:
         raise ParameterError("score is empty", "Name at least one.")

@@ -63,7 +63,7 @@ class Trials:
         found: list[float] = []
         for some in chunks(subsets, self._judge.batch):
             if len(self._affordable(some)) < len(some):
-                raise Spent
+                self.merits(subsets)  # finishes those that the budget allows, and raises
             found += self._judged(some, fold)
         return found
 

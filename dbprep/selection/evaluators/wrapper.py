@@ -52,6 +52,14 @@ class Wrapper(Evaluator):
 
     def validate(self) -> None:
         self.refuse_unless(not (self.test and self.folds), "a wrapper without test", "folds")
+        if isinstance(getattr(self.learner, "estimator", None), str):  # from a fitted file
+            return
+        aims = self.learner.predicts
+        if not {"classes", "numbers"} & set(aims):
+            problem = f"a Wrapper predicts the target, and {self.learner!r} gives {aims[0]}"
+            raise ParameterError(problem, "Use a classifier or a regressor.")
+        if len(aims) == 1 and isinstance(self.metric, str) and not self.metric.startswith(_FUNCTION):
+            scores.suitable(self.metric, of_classes="classes" in aims)
 
     @property
     def has_recipe(self) -> bool:  # type: ignore[override]
@@ -105,16 +113,20 @@ class _ByLearner(Judge):
     def __init__(self, trainers: Sequence[Trainer], metric: str | Callable[[Any], float]) -> None:
         self._trainers, self._metric, self.folds = trainers, metric, len(trainers)
         self.batch = 64 if isinstance(trainers[0], BayesTrainer) else 1
-        if metric in ERRORS:  # relative to that without features, so that the target's scale does not matter
-            blind = [error for fold in range(self.folds) for error in self.merits([0], fold)]
-            self.unit = -sum(blind) / self.folds or -1.0
+        self._blind: list[float] = []  # each fold's error without features
+        if metric in ERRORS:  # as a share of that, so that the target's scale does not matter
+            self._blind = [self._measured([0], fold)[0] for fold in range(self.folds)]
+            self.unit = -sum(self._blind) / self.folds or -1.0
 
     def merits(self, subsets: Sequence[Subset], fold: int) -> Iterable[float]:
-        found = [
-            guesses.measure(self._metric) / self.unit for guesses in self._trainers[fold].guesses(subsets)
+        found = iter(self._measured([each for each in subsets if each or not self._blind], fold))
+        return [
+            (next(found) if each or not self._blind else self._blind[fold]) / self.unit for each in subsets
         ]
+
+    def _measured(self, subsets: Sequence[Subset], fold: int) -> list[float]:
+        found = [guesses.measure(self._metric) for guesses in self._trainers[fold].guesses(subsets)]
         if not all(map(math.isfinite, found)):
-            raise DataError(
-                "the metric of a subset is not a finite number", "Scale the values down, or use another."
-            )
+            problem = "the metric of a subset is not a finite number"
+            raise DataError(problem, "Scale the values down, or use another.")
         return found

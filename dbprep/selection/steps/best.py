@@ -1,10 +1,10 @@
 """Keeping the features that score best."""
 
 import math
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Literal
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from dbprep.step import Inputs, Row
 
 @dataclass(frozen=True)
 class Verdict:
-    score: float | None
+    score: float | Literal["inf"] | None  # a perfect predictor's F is infinite
     p_value: float | None
     reason: str | None  # for which it is left out
 
@@ -84,9 +84,8 @@ class SelectBest(Choosing[Verdicts]):
         room = self.k or math.ceil(Fraction(str(self.share or 1)) * len(reasons))
         reasons[[at for at in found.order if not reasons[at]][room:]] = "low score"
         verdicts = {
-            # JSON has no infinity, which is the F of a perfect predictor.
             candidates.columns[at].name: Verdict(
-                min(float(found.values[at]), sys.float_info.max),
+                float(found.values[at]) if found.values[at] < math.inf else "inf",
                 None if p_values is None else float(p_values[at]),
                 reasons[at],
             )
@@ -105,7 +104,7 @@ class SelectBest(Choosing[Verdicts]):
             yield {
                 "column": name,
                 "selected": not each.reason,
-                "score": each.score,
+                "score": each.score and float(each.score),
                 **test,
                 "rank": place,
                 "reason": each.reason,

@@ -13,7 +13,7 @@ from dbprep.selection import correlation
 from dbprep.selection.candidates import Candidates
 from dbprep.selection.redundancy import Redundancy
 from dbprep.selection.scores import Scores, Scoring
-from dbprep.selection.steps.base import Choosing
+from dbprep.selection.steps.base import ID_LIKE, Choosing
 from dbprep.selectors import Columns, numeric
 from dbprep.statistics import Data
 from dbprep.step import Inputs, Row, columns_or
@@ -117,4 +117,6 @@ class SelectMRMR(Choosing[dict[str, Pick]]):
         return {name for name, each in state.items() if each.rank}
 
     def learned(self, state: dict[str, Pick], inputs: Inputs) -> Iterator[Row]:
-        return ({"column": name, "selected": bool(each.rank)} | vars(each) for name, each in state.items())
+        for name, each in state.items():
+            note = ID_LIKE if each.score is None else None
+            yield {"column": name, "selected": bool(each.rank), **vars(each), "note": note}
