@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dbprep.methods import Array, Floats
-from dbprep.methods.contingency import Crosstab
+from dbprep.methods.contingency import Summary
 
 _ROUNDING = 1e-12
 
@@ -19,9 +19,8 @@ class Association(NamedTuple):
     freedoms: tuple[Floats, Floats]  # of each side: 1 for a number, and one less than there are categories
 
     @classmethod
-    def of_table(cls, table: Crosstab) -> "Association":
-        known = table.known()
-        return cls(known.chi_squared / known.rows.clip(1), known.rows, known.freedoms)
+    def of_counts(cls, table: Summary) -> "Association":
+        return cls(table.chi_squared / table.rows.clip(1), table.rows, table.freedoms)
 
     @classmethod
     def of_groups(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,8 +13,42 @@ Missing = Literal["distribute", "separate"]
 _ROUNDING = 1e-12
 
 
+class Summary:
+    """What follows from a table's entropies and its χ²."""
+
+    # Arrays of floats, which a subclass may store or compute.
+    rows: Any
+    freedoms: Any  # a pair: how many lines, and how many columns, have rows, less one
+    split_information: Any  # the entropy of the lines
+    entropy: Any  # of the columns, which are the classes
+    conditional_entropy: Any
+    chi_squared: Any
+
+    @property
+    def info_gain(self) -> Floats:
+        return _settled(self.entropy - self.conditional_entropy)
+
+    @property
+    def gain_ratio(self) -> Floats:
+        return _over(self.info_gain, self.split_information)
+
+    @property
+    def symmetrical_uncertainty(self) -> Floats:
+        return _over(2 * self.info_gain, self.entropy + self.split_information)
+
+
+class Joint(Summary):
+    """Of a table too large to hold, from sums over its cells."""
+
+    def __init__(self, sums: Floats) -> None:
+        self.rows, lines, columns, *logs, squares = sums
+        self.freedoms = (lines.round() - 1).clip(0), (columns.round() - 1).clip(0)
+        self.split_information, self.entropy, both = _over(bits(self.rows) - logs, self.rows)
+        self.conditional_entropy, self.chi_squared = both - self.split_information, self.rows * (squares - 1)
+
+
 @dataclass(frozen=True)
-class Crosstab:
+class Crosstab(Summary):
     """The last line and the last column count missing values. Leading axes hold further tables."""
 
     cells: Floats
@@ -50,33 +84,19 @@ class Crosstab:
 
     @cached_property
     def entropy(self) -> Floats:
-        """Of the columns, which are the classes."""
         return self._per_row(bits(self.rows) - bits(self._columns).sum(axis=(-2, -1)))
 
     @cached_property
     def conditional_entropy(self) -> Floats:
         return self._per_row(self._total(bits(self._lines)) - self._total(bits(self.cells)))
 
-    @property
-    def info_gain(self) -> Floats:
-        return _settled(self.entropy - self.conditional_entropy)
-
-    @property
-    def gain_ratio(self) -> Floats:
-        return _over(self.info_gain, self.split_information)
-
-    @property
-    def symmetrical_uncertainty(self) -> Floats:
-        return _over(2 * self.info_gain, self.entropy + self.split_information)
-
-    @property
+    @cached_property
     def chi_squared(self) -> Floats:
         expected = self._lines * _over(self._columns, self.rows[..., None, None])
         return self._per_row(self._total(_over((self.cells - expected) ** 2, expected))) * self.rows
 
-    @property
+    @cached_property
     def freedoms(self) -> tuple[Floats, Floats]:
-        """How many lines, and how many columns, have rows, less one."""
         lines, columns = self._total(self._lines > 0), (self._columns > 0).sum(axis=(-2, -1))
         return np.maximum(lines - 1, 0), np.maximum(columns - 1, 0)
 

@@ -1,13 +1,14 @@
 """The features to choose among, with the summaries that scores and evaluators share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from inspect import signature
 from typing import Any
 
 from dbprep.engines import open_source
-from dbprep.errors import DataError, ParameterError
+from dbprep.errors import DataError, ParameterError, suggest
 from dbprep.learners.base import DENSE, refuse_kinds
 from dbprep.learners.task import Task
 from dbprep.learning import learning
@@ -19,10 +20,10 @@ from dbprep.sql.columns import Column
 from dbprep.statistics import Data, Labels
 from dbprep.statistics.target import NO_LABELS
 from dbprep.step import Inputs
-from dbprep.steps.columns.useless import ID_SHARE, distinct_shares
+from dbprep.steps.columns.useless import distinct_shares
 from dbprep.types import Family
 
-_FEWEST_FOR_AN_ID = 10
+_FEWEST_FOR_AN_ID, _ID_SHARE = 10, 0.9
 _MOST_COUNTS_FETCHED = 100_000  # of one column, for scores that need no more than their pattern
 
 
@@ -31,9 +32,7 @@ class Candidates:
     task: Task
     _bins: dict[Column, Bins] = field(default_factory=dict)
     _tables: dict[Column, Crosstab] = field(default_factory=dict)
-    _values: dict[Column, tuple[int, float]] = field(
-        default_factory=dict
-    )  # how many, and the share that differ
+    _variety: dict[Column, tuple[int, int]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, data: Data, inputs: Inputs, *, is_supervised: bool = True) -> "Candidates":
@@ -52,19 +51,35 @@ class Candidates:
         """Times too."""
         return [column for column in self.columns if column.kind is not Kind.CATEGORICAL]
 
-    def id_like(self, columns: Sequence[Column]) -> set[Column]:
-        self._count(columns)
-        counted = ((column, *self._values.get(column, (0, 0.0))) for column in columns)
-        return {
-            column for column, count, share in counted if count >= _FEWEST_FOR_AN_ID and share >= ID_SHARE
-        }
+    @cached_property
+    def repetition(self) -> float:
+        """How many copies a step such as Balance has made of a row, on average."""
+        table, data = self.task.inputs.table, self.task.data
+        return data.rows / data.distinct([table.row_identity])[0] if table.rows.copies else 1.0
 
-    def without_ids(self) -> "Candidates":
-        """Categories that never come again predict nothing, although they fit these rows perfectly."""
-        ids = self.id_like(self.categorical)
-        return replace(
-            self, task=self.task.of_columns([column for column in self.columns if column not in ids])
-        )
+    def only(self, columns: Sequence[Column]) -> "Candidates":
+        return replace(self, task=self.task.of_columns(columns))
+
+    def variety(self, columns: Sequence[Column]) -> dict[Column, tuple[int, int]]:
+        """Of those that could be ids, how many rows have a value and how many values differ."""
+        data = self.task.data
+        new = [
+            c
+            for c in columns
+            if c not in self._variety
+            if c.kind is Kind.CATEGORICAL or c.type.family is Family.INTEGER
+        ]
+        counts = {column: count for column, (count, _) in zip(new, data.presence(new), strict=True)}
+        shares = distinct_shares(data, {column: count for column, count in counts.items() if count})
+        self._variety.update((c, (count, round(count * shares.get(c, 0)))) for c, count in counts.items())
+        return {column: self._variety[column] for column in columns if column in self._variety}
+
+    def id_like(self, columns: Sequence[Column]) -> set[Column]:
+        return {
+            column
+            for column, (rows, values) in self.variety(columns).items()
+            if values >= _FEWEST_FOR_AN_ID and values * self.repetition >= _ID_SHARE * rows
+        }
 
     def need_classes(self, who: str, remedy: str) -> None:
         if not self.task.classes:
@@ -80,11 +95,9 @@ class Candidates:
     def tables(self, columns: Sequence[Column]) -> list[Crosstab]:
         """Of each one's bins or categories by the classes."""
         new = [column for column in columns if column not in self._tables]
-        self._count(categorical := [column for column in new if column.kind is Kind.CATEGORICAL])
         most = min(_MOST_COUNTS_FETCHED // self._classes.outcome.width, self.task.data.settings.max_values)
-        for column in categorical:
-            count, share = self._values[column]
-            if count * share >= most and column not in self._bins:
+        for column, (_, values) in self.variety([c for c in new if c.kind is Kind.CATEGORICAL]).items():
+            if values >= most and column not in self._bins:
                 self._tables[column] = self.task.data.pooled_table(column, self._classes)
         others = [column for column in new if column not in self._tables]
         self._tables.update(zip(others, (Crosstab(each.totals) for each in self.bins(others)), strict=True))
@@ -94,17 +107,12 @@ class Candidates:
     def _classes(self) -> Labels:
         return self.task.labels if self.task.classes else NO_LABELS
 
-    def _count(self, columns: Sequence[Column]) -> None:
-        data = self.task.data
-        new = [
-            column
-            for column in columns
-            if column not in self._values
-            if column.kind is Kind.CATEGORICAL or column.type.family is Family.INTEGER
-        ]
-        counts = {column: count for column, (count, _) in zip(new, data.presence(new), strict=True)}
-        shares = distinct_shares(data, {column: count for column, count in counts.items() if count})
-        self._values.update((column, (count, shares.get(column, 0.0))) for column, count in counts.items())
+
+def settings_of(function: Callable[..., Any], target: str | None, given: Mapping[str, Any]) -> Settings:
+    known = [*signature(function).parameters, *Settings.__dataclass_fields__]
+    for option in given.keys() - Settings.__dataclass_fields__.keys():
+        raise ParameterError(f"{function.__name__} has no option {option!r}", suggest(option, known))
+    return Settings(target, **given)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The features' associations with the target, and among numbers."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import reduce
 
 import numpy as np
@@ -27,12 +28,21 @@ def standardized(data: Data, columns: Sequence[Column]) -> list[Column]:
 
 
 def _scales(data: Data, columns: Sequence[Column]) -> list[tuple[float, float]]:
-    """With which sums of products keep their digits."""
-    found = data.moments(list(map(quantity, columns)))
-    return [(each.mean, each.deviation or 1.0) if each.size else (0.0, 1.0) for each in found]
+    """With which sums of products keep their digits.
+
+    The rows that a pair shares may lie far from a mean that a huge value elsewhere has dragged away.
+    """
+    found = data.moments(lines := list(map(quantity, columns)))
+    centres = [each.mean if each.size else 0.0 for each in found]
+    if any(each.size < data.rows for each in found):
+        centres = [each[0].value if each else 0.0 for each in data.quantiles(lines, [Fraction(1, 2)])]
+    return [
+        (centre, each.deviation or 1.0 if each.size else 1.0)
+        for centre, each in zip(centres, found, strict=True)
+    ]
 
 
-def _of_numbers(data: Data, columns: Sequence[Column], first: int) -> Association:
+def of_numbers(data: Data, columns: Sequence[Column], first: int) -> Association:
     """Of each with each from the `first` on."""
     centres, units = np.transpose(_scales(data, columns))
 
@@ -50,7 +60,7 @@ def among_numbers(data: Data, columns: Sequence[Column]) -> Association:
     if _SUMS_PER_PAIR * len(columns) ** 2 > data.settings.max_loadings:
         remedy = "Keep fewer with SelectBest first, or raise the pipeline's max_loadings."
         raise LimitError(f"{len(columns):,} columns are too many to correlate with each other", remedy)
-    return _of_numbers(data, columns, 0)
+    return of_numbers(data, columns, 0)
 
 
 def with_target(candidates: Candidates) -> Association:
@@ -59,11 +69,14 @@ def with_target(candidates: Candidates) -> Association:
     numbers, categorical = candidates.numbers, candidates.categorical
     if task.classes:
         _, moments = data.class_moments(list(map(quantity, numbers)), task.labels)
-        found = [*map(Association.of_table, candidates.tables(categorical)), *map(_by_class, moments)]
+        found = [
+            *(Association.of_counts(table.known()) for table in candidates.tables(categorical)),
+            *map(_by_class, moments),
+        ]
     else:
-        (target,) = standardized(data, [label := task.label])
-        found = [data.explained(column, [target]) for column in categorical]
-        found.append(_of_numbers(data, [*numbers, label], len(numbers)))
+        found = [data.explained(column, standardized(data, [task.label])) for column in categorical]
+        if numbers:
+            found.append(of_numbers(data, [*numbers, task.label], len(numbers)))
     places = {column: at for at, column in enumerate([*categorical, *numbers])}
     order = [places[column] for column in candidates.columns]
     parts = zip(*((each.trace, each.rows, *each.freedoms) for each in found), strict=True)

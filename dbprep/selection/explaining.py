@@ -12,9 +12,9 @@ from dbprep.learners.features import written
 from dbprep.methods import Floats, cuts
 from dbprep.methods.contingency import Crosstab, Missing
 from dbprep.parameters import checked
-from dbprep.schema import Kind, Settings
+from dbprep.schema import Kind
 from dbprep.selection.binning import Bins
-from dbprep.selection.candidates import Candidates, opened
+from dbprep.selection.candidates import Candidates, opened, settings_of
 from dbprep.sql.columns import Column
 from dbprep.step import Row
 from dbprep.steps.learned import per_class_columns
@@ -38,14 +38,16 @@ def entropy(
     `gain_ratio` are of its whole feature. The other options are those of `rank`.
     """
     missing, rows = checked("missing", missing, Missing), []
-    with opened(source, con, by, Settings(target, **settings), "entropy") as candidates:
+    with opened(source, con, by, settings_of(entropy, target, settings), "entropy") as candidates:
         candidates.need_classes("entropy", _FOR_CLASSES)
         columns = candidates.columns
         found = [] if by is None else candidates.bins(columns)
         for at, table in enumerate(candidates.tables(columns)):
-            whole = {
-                name: float(getattr(table.treating(missing), name))
-                for name in ("conditional_entropy", "info_gain", "split_information", "gain_ratio")
+            treated = table.treating(missing)
+            whole = {"conditional_entropy": float((table.entropy - treated.info_gain).clip(0))}
+            whole |= {
+                name: float(getattr(treated, name))
+                for name in ("info_gain", "split_information", "gain_ratio")
             }
             parts = (
                 _values(columns[at], found[at])
@@ -62,7 +64,7 @@ def bins(
     source: Any, columns: Any = None, target: str | None = None, *, con: Any = None, **settings: Any
 ) -> Any:
     """A relation of the bins and categories that scores count, with the rows and the share of each class."""
-    with opened(source, con, columns, Settings(target, **settings), "bins") as candidates:
+    with opened(source, con, columns, settings_of(bins, target, settings), "bins") as candidates:
         candidates.need_classes("bins", _FOR_CLASSES)
         shares, rows = per_class_columns("share", candidates.task.labels.classes or []), []
         for column, found in zip(candidates.columns, candidates.bins(candidates.columns), strict=True):

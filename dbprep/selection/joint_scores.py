@@ -23,7 +23,7 @@ _SVM_ROWS, _SVM_VALUES = 20_000, 20_000_000
 _ELIMINATED_SINGLY = 30  # while there are more features, a tenth go at a time
 
 
-def relieff(candidates: Candidates, neighbours: int, sample: int | None, seed: int) -> Floats:
+def relieff(candidates: Candidates, k: int, sample: int | None, seed: int) -> Floats:
     task, data = candidates.task, candidates.task.data
     if not sample and data.rows**2 * len(task.columns) > _MOST_COMPARISONS:
         problem = f"ReliefF would take too long to compare each of {data.rows:,} rows with all the others"
@@ -42,8 +42,8 @@ def relieff(candidates: Candidates, neighbours: int, sample: int | None, seed: i
         return np.zeros(len(task.columns))
     columns, counts = zip(*lines.values(), strict=True)
     priors = data.class_moments([], task.labels)[0] / data.rows if task.classes else None
-    probes = as_block(task.sample([*columns, label], sample or data.rows, seed)[:-1])
-    relief = Relief(counts, priors, neighbours, partial(overlapped, threads=data.reader.engine.threads()))
+    probes = as_block(task.sample([*columns, label], min(sample or data.rows, data.rows), seed)[:-1])
+    relief = Relief(counts, priors, k, partial(overlapped, threads=data.reader.engine.threads()))
     with one_blas_thread():
         found = dict(zip(lines, relief.weights(probes, data.examples([*columns, label])), strict=True))
     return np.array([found.get(column, 0.0) for column in task.columns])
@@ -59,6 +59,7 @@ def _within_one(column: Column, low: float, high: float) -> Column:
 def svm(candidates: Candidates, sample: int | None, seed: int) -> Floats:
     """How long each feature lasts, from 1 for the first to go. Constants get 0."""
     try:
+        from sklearn.preprocessing import scale
         from sklearn.svm import LinearSVC, LinearSVR
     except ImportError:
         raise ParameterError("the score svm needs scikit-learn", "Install dbprep[sklearn].") from None
@@ -72,7 +73,8 @@ def svm(candidates: Candidates, sample: int | None, seed: int) -> Floats:
         np.arange(len(features)), [1 if count is None else count for count in design.categories]
     )
     owners, x = owners[varies := np.ptp(x, axis=1) > 0], x[varies]
-    x -= x.mean(axis=1, keepdims=True)
+    x = (x - x.mean(axis=1, keepdims=True)) / np.ptp(x, axis=1, keepdims=True)
+    y = y if task.classes or not np.ptp(y) else scale((y - y.mean()) / np.ptp(y))
     x /= np.sqrt(
         np.bincount(owners, x.var(axis=1))[owners, None]
     )  # a feature's indicators share its variance
@@ -82,7 +84,7 @@ def svm(candidates: Candidates, sample: int | None, seed: int) -> Floats:
     )
     while len(left):
         is_left = np.isin(owners, left)
-        found = model.fit(x[is_left].T, y if task.classes else (y - y.mean()) / y.std()).coef_
+        found = model.fit(x[is_left].T, y).coef_
         weights = np.bincount(owners[is_left], (np.atleast_2d(found) ** 2).sum(axis=0))[left]
         weakest = np.argsort(-weights.round(9), kind="stable")[::-1]
         leaving = weakest[: len(left) // 10 if len(left) > _ELIMINATED_SINGLY else 1]

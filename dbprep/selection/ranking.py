@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from dbprep.engines import relation_of
+from dbprep.engines import relation_of_columns
 from dbprep.errors import ParameterError
 from dbprep.methods import Floats
 from dbprep.methods.contingency import Missing
 from dbprep.parameters import checked
-from dbprep.schema import Settings
-from dbprep.selection.candidates import opened
+from dbprep.selection.candidates import opened, settings_of
 from dbprep.selection.dealing import training_parts
 from dbprep.selection.scores import Score, Scores, Scoring
 from dbprep.steps.cross_fitting import FoldCount
@@ -49,7 +48,7 @@ def rank(
         raise ParameterError("score is empty", "Name at least one.")
     scoring, folds = Scoring(missing, neighbours, sample, seed), checked("folds", folds, FoldCount | None)
     scoring.refuse_idle("rank", names, draws=bool(folds))
-    roles = Settings(target, **settings)
+    roles = settings_of(rank, target, settings)
     with opened(source, con, columns, roles, "rank", is_supervised=names != ["variance"]) as candidates:
         found = [scoring.of(candidates, name) for name in names]
         table: dict[str, list[Any]] = {"feature": [column.name for column in candidates.columns]}
@@ -62,12 +61,11 @@ def rank(
             "rank": found[0].ranks.tolist(),
             "id_like": [column in ids for column in candidates.columns],
         }
-        if folds:
+        if folds and candidates.columns:
             with training_parts(candidates, folds, seed) as parts:
                 table |= _stability([scoring.of(part, names[0]) for part in parts])
-    return relation_of(
-        [{name: each[at] for name, each in table.items()} for at in found[0].order], empty="feature"
-    )
+    order = found[0].order.tolist()
+    return relation_of_columns({name: [each[at] for at in order] for name, each in table.items()})
 
 
 def _stability(again: Sequence[Scores]) -> dict[str, list[float | None]]:

@@ -14,6 +14,7 @@ from dbprep.methods.contingency import Crosstab, Missing
 from dbprep.parameters import Count, Declaration
 from dbprep.selection import correlation, joint_scores
 from dbprep.selection.candidates import Candidates
+from dbprep.selection.screening import screened
 
 OfTables = Literal["info_gain", "gain_ratio", "symmetrical_uncertainty", "chi_squared", "gini"]
 OfAnyTarget = Literal["relieff", "svm", "tree", "correlation", "anova_f", "variance"]
@@ -53,7 +54,7 @@ class Scoring(Declaration):
             remedy = f'Use one of {", ".join(get_args(OfAnyTarget))}; or say target_kind="class".'
             candidates.need_classes(score, remedy)
         if not candidates.columns:
-            return Scores(np.zeros(0), np.zeros(0))
+            return Scores(np.zeros(0), np.zeros(0) if score in ("chi_squared", "anova_f") else None)
         match score:
             case "chi_squared":
                 return _chi_squared(self._tables(candidates))
@@ -64,11 +65,11 @@ class Scoring(Declaration):
                 return Scores(correlation.discounted(found, found.rows, candidates.task.data.rows))
             case "one_r" | "information_value" | "variance":
                 return Scores(np.array(_PLAIN[score](candidates), float))
-            case "relieff":
-                return _joint(
-                    candidates,
-                    lambda some: joint_scores.relieff(some, self.neighbours, self.sample, self.seed),
+            case "relieff":  # to which a category's values are the same or not, however many they are
+                by_relief = partial(
+                    joint_scores.relieff, k=self.neighbours, sample=self.sample, seed=self.seed
                 )
+                return _joint(candidates, by_relief, by_target=False)
             case "svm":
                 return _joint(candidates, partial(joint_scores.svm, sample=self.sample, seed=self.seed))
             case "tree":
@@ -79,9 +80,11 @@ class Scoring(Declaration):
         return [table.treating(self.missing) for table in candidates.tables(candidates.columns)]
 
 
-def _joint(candidates: Candidates, score: Callable[[Candidates], Floats]) -> Scores:
-    """An id would spoil the other features' scores, so it gets none."""
-    some = candidates.without_ids()
+def _joint(
+    candidates: Candidates, score: Callable[[Candidates], Floats], *, by_target: bool = True
+) -> Scores:
+    """Features that would spoil the others' scores get none."""
+    some, _ = screened(candidates, by_target=by_target)
     found = dict(zip(some.columns, score(some) if some.columns else (), strict=True))
     return Scores(np.array([found.get(column, np.nan) for column in candidates.columns]))
 

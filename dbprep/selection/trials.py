@@ -1,8 +1,9 @@
 """A search's record: what has been judged, the best so far, and what is left of the budget."""
 
+import math
 import time
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from statistics import fmean
 
 from dbprep.progress import Progress
 from dbprep.selection.candidates import Candidates
@@ -11,6 +12,7 @@ from dbprep.selection.subsets import Subset
 from dbprep.statistics.scan import chunks
 
 _DECIMALS = 12  # merits that agree so far are tied
+_FINISHED_LATE = 5
 
 
 class Spent(Exception):
@@ -40,8 +42,8 @@ class Trials:
         )
         self._seen = set[Subset]() if judge.folds > 1 else self.known.keys()
         self._max_subsets = max_subsets
-        self._deadline = time.monotonic() + max_seconds if max_seconds else None
-        self._peak = float("-inf")
+        self._max_seconds, self._deadline = max_seconds or math.inf, math.inf
+        self._leaders: dict[int, Subset] = {}  # the best offered of each size
 
     @property
     def count(self) -> int:
@@ -51,10 +53,7 @@ class Trials:
         for some in chunks(
             [each for each in dict.fromkeys(subsets) if each not in self.known], self._judge.batch
         ):
-            affordable = self._affordable(some)
-            per_fold = [self._judged(affordable, fold) for fold in range(self.folds)]
-            means = (round(sum(each) / self.folds, _DECIMALS) for each in zip(*per_fold, strict=True))
-            self.known.update(zip(affordable, means, strict=True))
+            self._completed(affordable := self._affordable(some))
             if len(affordable) < len(some):
                 raise Spent
         return [self.known[each] for each in subsets]
@@ -62,9 +61,9 @@ class Trials:
     def fold_merits(self, subsets: Sequence[Subset], fold: int) -> list[float]:
         found: list[float] = []
         for some in chunks(subsets, self._judge.batch):
-            if len(self._affordable(some)) < len(some):
-                self.merits(subsets)  # finishes those that the budget allows, and raises
-            found += self._judged(some, fold)
+            found += self._judged(affordable := self._affordable(some), fold)
+            if len(affordable) < len(some):
+                raise Spent
         return found
 
     def ranked(self, subsets: Iterable[Subset]) -> list[Subset]:
@@ -73,19 +72,36 @@ class Trials:
         return sorted(subsets, key=self.known.__getitem__, reverse=True)
 
     def offer(self, subsets: Iterable[Subset]) -> bool:
-        """Keeps any that beats the best so far. Tells whether one did by more than `min_gain`, or by size."""
-        best, has_gained = self.path[-1] if self.path else None, False
-        for size, (first, *_) in groupby(sorted(self.ranked(subsets), key=int.bit_count), int.bit_count):
-            merit = self.known[first]
-            is_leaner = best is not None and size < best.bit_count() and merit >= self._peak - self.min_gain
-            if best is None or merit > self._peak + self.min_gain or is_leaner:
-                best, has_gained = first, True
-            elif size == best.bit_count() and merit > self.known[best]:
-                best = first
-            self._peak = max(self._peak, self.known[best])
-        if best is not None:
-            self.move_to(best)
-        return has_gained
+        """Moves to the smallest subset within `min_gain` of the best so far. Tells if that is a gain."""
+        known, leaders = self.known, self._leaders
+        self.merits(subsets := list(subsets))
+        offered: dict[int, Subset] = {}
+        for each in subsets:
+            rival = offered.setdefault(each.bit_count(), each)
+            gap = each ^ rival  # whose lowest bit is the earliest column that only one has
+            if known[each] > known[rival] or (known[each] == known[rival] and each & gap & -gap):
+                offered[each.bit_count()] = each
+        leaders |= {
+            size: each
+            for size, each in offered.items()
+            if size not in leaders or known[each] > known[leaders[size]]
+        }
+        if not leaders:
+            return False
+        bar = max(map(known.__getitem__, leaders.values())) - self.min_gain
+        best = leaders[min(size for size, each in leaders.items() if known[each] >= bar)]
+        before = self.path[-1] if self.path else best
+        self.move_to(best)
+        return best.bit_count() != before.bit_count() or known[best] > known[before] + self.min_gain
+
+    def finish_leaders(self) -> None:
+        """Judges on all folds the few best of those that a race has begun, whatever the budget."""
+        begun = {
+            each: fmean(done[each] for done in self._per_fold if each in done)
+            for each in self._seen
+            if each not in self.known
+        }
+        self._completed(sorted(sorted(begun), key=begun.__getitem__, reverse=True)[:_FINISHED_LATE])
 
     def move_to(self, subset: Subset) -> None:
         """Takes it for the best, whatever its merit."""
@@ -93,12 +109,23 @@ class Trials:
             self.merits([subset])
             self.path.append(subset)
 
+    def _completed(self, subsets: Sequence[Subset]) -> None:
+        per_fold = [self._judged(subsets, fold) for fold in range(self.folds)]
+        means = (round(sum(each) / self.folds, _DECIMALS) for each in zip(*per_fold, strict=True))
+        self.known.update(zip(subsets, means, strict=True))
+
     def _affordable(self, subsets: Sequence[Subset]) -> Sequence[Subset]:
-        if self._deadline and self.known and time.monotonic() > self._deadline:
-            return []
-        new = [at for at, each in enumerate(subsets) if each not in self._seen] if self._max_subsets else []
-        room = (self._max_subsets or 0) - self.count
-        return subsets[: new[room]] if len(new) > room >= 0 else subsets
+        if self.known:  # the first subset pays for the learning that all share
+            self._deadline = min(self._deadline, (now := time.monotonic()) + self._max_seconds)
+            if now > self._deadline:
+                return []
+        if not self._max_subsets:
+            return subsets
+        new, room = (
+            [each for each in dict.fromkeys(subsets) if each not in self._seen],
+            self._max_subsets - self.count,
+        )
+        return subsets[: subsets.index(new[room])] if len(new) > room else subsets
 
     def _judged(self, subsets: Sequence[Subset], fold: int) -> list[float]:
         done = self._per_fold[fold]

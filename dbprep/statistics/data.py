@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from dbprep.methods import Floats
 from dbprep.methods.association import Association
-from dbprep.methods.contingency import Crosstab
+from dbprep.methods.contingency import Crosstab, Joint
 from dbprep.methods.order_statistics import Census, Quantile
 from dbprep.methods.power import Grid
 from dbprep.names import Namer
@@ -255,6 +255,9 @@ class Data:
 
     def pooled_table(self, column: Column, labels: Labels) -> Crosstab:
         return dependence.pooled_table(self._scan, column, labels)
+
+    def joint(self, one: Column, other: Column, *, known_only: bool) -> Joint:
+        return dependence.joint(self._scan, one, other, known_only)
 
     def explained(self, categories: Column, numbers: Sequence[Column]) -> Association:
         return dependence.explained(self._scan, categories, numbers)

@@ -6,7 +6,7 @@ import numpy as np
 
 from dbprep.methods import Floats
 from dbprep.methods.association import Association
-from dbprep.methods.contingency import Crosstab
+from dbprep.methods.contingency import Crosstab, Joint
 from dbprep.sql import views
 from dbprep.sql.columns import Column
 from dbprep.sql.lookups import constant
@@ -26,6 +26,12 @@ def pooled_table(scan: Scan, column: Column, labels: Labels) -> Crosstab:
     if not lines[-1, 0]:  # no value is missing
         lines = np.vstack([lines, np.zeros(lines.shape[1])])
     return Crosstab(lines[:, 2:], lines[:, 1])
+
+
+def joint(scan: Scan, one: Column, other: Column, known_only: bool) -> Joint:
+    read = [views.category(one), views.category(other)]
+    (sums,) = scan.fetch("statistics/dependence.joint", read, known_only=known_only)
+    return Joint(np.array([each or 0 for each in sums], float))
 
 
 def explained(scan: Scan, categories: Column, numbers: Sequence[Column]) -> Association:

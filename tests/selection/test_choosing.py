@@ -168,3 +168,35 @@ def test_mrmr_equals_brute_force(criterion, classes):
 def test_mistakes(options, message):
     with pytest.raises(dp.ParameterError, match=message):
         dp.SelectBest(**options)
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("before", [dp.Balance(method="over"), dp.Sample(900, replace=True), dp.Shuffle()])
+def test_copies_of_rows_do_not_hide_an_id(step, before):
+    table = mixed().append_column("code", [np.arange(300).astype(str)])
+    fitted = dp.Pipeline(before, step, target="y").fit(pa.concat_tables([table, table.slice(0, 10)]))
+    assert "code" not in fitted.columns
+
+
+@pytest.mark.parametrize(("step", "classes"), [*((step, 3) for step in STEPS), (STEPS[1], 0), (STEPS[2], 0)])
+def test_many_values_are_chosen_only_if_they_beat_chance(step, classes):
+    rng, table = np.random.default_rng(0), mixed(1000, classes=classes).select(["c4", "y"])
+    columns, learned = selected(step, table.append_column("zip", [rng.integers(0, 400, 1000).astype(str)]))
+    assert columns == ["c4"] and "too many values" in learned["zip"].values()
+    telling = np.argsort(np.argsort(table["y"].to_numpy())) // 10
+    assert "zip" in selected(step, table.append_column("zip", [telling.astype(str)]))[0]
+
+
+def test_a_huge_value_outside_the_shared_rows_changes_nothing():
+    x = np.random.default_rng(0).normal(size=600)
+    first = np.arange(600) < 30
+    table = pa.table({"a": np.where(first, 999999999, x), "b": np.where(first, np.nan, x), "y": x > 0})
+    assert selected(dp.DropCorrelated(), table)[1]["b"]["correlation"] == 1
+
+
+def test_mrmr_counts_missing_as_told():
+    table = mixed(gaps=0.3).select(["c2", "y"])
+    learned = selected(dp.SelectMRMR(missing="separate"), table)[1]
+    assert learned["c2"]["relevance"] == approx(mutual_information(table["c2"], table["y"]))
+    with pytest.raises(dp.DataError, match="needs classes"):
+        selected(dp.SelectMRMR(missing="separate"), mixed(classes=0))

@@ -270,6 +270,7 @@ def test_a_read_only_database_is_left_as_found(con, tmp_path):
         ({"columns": "y"}, "not a feature"),
         ({"columns": "outlok"}, "mean 'outlook'"),
         ({"kye": "outlook"}, "mean 'key'"),
+        ({"neighbors": 3}, "rank has no option 'neighbors'. Did you mean 'neighbours'"),
         ({"columns": "outlook", "kinds": {"outlook": "text"}}, "TfIdf"),
     ],
 )
@@ -293,3 +294,20 @@ def test_the_command_draws_bars(con, tmp_path):
         main, ["rank", "--source", str(ROOT / "examples/penguins.csv"), "--target", "specis"]
     )
     assert result.exit_code == 1 and "Did you mean 'species'" in result.output
+
+
+@pytest.mark.parametrize("unit", [1e-170, 1e140])
+def test_svm_ignores_the_scale(unit):
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    assert scores(as_table(x * [1, unit], x[:, 1] * unit), "svm") == {"x0": 1, "x1": 2}
+
+
+def test_many_values_of_noise_do_not_outweigh_a_predictor():
+    table = mixed(1000).append_column("zip", [np.random.default_rng(0).integers(0, 200, 1000).astype(str)])
+    assert scores(table, "svm")["zip"] is scores(table, "tree")["zip"] is None
+
+
+def test_nothing_to_score():
+    assert dp.rank(weather().select(["y"]), "y", folds=3).columns == ["feature", "score", "rank", "id_like"]
+    (blank,) = rows_of(dp.entropy(pa.table({"x": [None] * 4, "y": [0, 1] * 2}), "y"))
+    assert (blank["conditional_entropy"], blank["info_gain"]) == (1, 0)

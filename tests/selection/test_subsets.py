@@ -379,7 +379,7 @@ def test_a_recipe():
         (lambda: dp.SelectSubset(evaluator=Wrapper(NaiveBayes(), test=0.3), search=Race()), "has no folds"),
         (lambda: dp.SelectSubset(evaluator=Greedy()), "not a subset evaluator"),
         (lambda: dp.SelectSubset(search="best_frist"), "mean 'best_first'"),
-        (lambda: Wrapper(NaiveBayes(), 3, test=0.3), "folds needs"),
+        (lambda: Wrapper(NaiveBayes(), 3, test=0.3), "the place of folds"),
         (lambda: Wrapper(NaiveBayes(), metric="f1"), "mean 'f_score'"),
         (lambda: Wrapper(NaiveBayes(), metric="rmse"), "does not suit"),
         (lambda: Wrapper(KMeans(2)), "clusters"),
@@ -402,3 +402,121 @@ def test_mistakes_are_refused_when_constructed(make, message):
 def test_what_the_target_does_not_allow(classes, evaluator, message):
     with pytest.raises(dp.DbprepError, match=message):
         search_for(mixed(60, classes=classes), evaluator)
+
+
+def six_numbers(rows=600):
+    """Of which the first four matter."""
+    x = np.random.default_rng(0).normal(size=(rows, 6))
+    return as_table(x, x[:, :4].sum(axis=1) > 0)
+
+
+@pytest.mark.parametrize("budget", [8, 15, 20, 30, 35])
+def test_a_race_that_is_cut_short_keeps_its_leaders(budget):
+    assert (
+        search_for(six_numbers(), Wrapper(NaiveBayes()), Race("schemata"), max_subsets=budget)[1]["merit"]
+        > 0.7
+    )
+
+
+def test_a_size_is_kept_to():
+    assert len(search_for(six_numbers(), CFS(), Greedy(k=1))[0]) == 1
+    assert len(search_for(six_numbers(), CFS(), Exhaustive(2))[0]) == 2
+    columns, found = search_for(
+        six_numbers(), Wrapper(NaiveBayes()), Greedy(k=2, ranking=True), max_subsets=20
+    )
+    assert (len(columns), found["finished"]) == (2, False)
+
+
+def test_the_smallest_subset_within_the_least_gain_wins(monkeypatch):
+    by_size = [0, 0.5, 0.509, 0.515, 0.515, 0.5, 0.5]
+    monkeypatch.setattr(
+        wrapper._ByLearner, "merits", lambda _, subsets, fold: [by_size[s.bit_count()] for s in subsets]
+    )
+    assert search_for(six_numbers(), Wrapper(NaiveBayes()), Exhaustive(min_gain=0.01))[0] == ["x0", "x1"]
+
+
+def test_breeding_beats_as_many_random_draws():
+    x = np.random.default_rng(0).normal(size=(2000, 40))
+    table = as_table(x, x[:, ::4].sum(axis=1))
+    wanted = table.column_names[:-1:4]
+    assert search_for(table, CFS(False), Genetic(generations=50))[0] == wanted
+    assert search_for(table, CFS(False), Random(2040))[0] != wanted
+
+
+def test_seeds_vary_the_folds():
+    assert (
+        len({merit(six_numbers(), Wrapper(NaiveBayes(), metric="log_loss", seed=seed)) for seed in (0, 0, 1)})
+        == 2
+    )
+
+
+@pytest.mark.parametrize("evaluator", [CFS(), Wrapper(NaiveBayes(), 2, "log_loss")])
+def test_rows_in_many_blocks(evaluator, monkeypatch):
+    table = mixed(3000, gaps=0.1)
+    whole = merit(table, evaluator)
+    monkeypatch.setattr("dbprep.statistics.scan.rows_per_batch", lambda width: 97)
+    monkeypatch.setattr("dbprep.selection.pair_tables._ROWS_PER_BLOCK", 300)
+    assert merit(table, evaluator) == approx(whole)
+
+
+@pytest.mark.parametrize(
+    ("classes", "missing", "gaps"), [(3, "distribute", 0), (3, "separate", 0.2), (0, "distribute", 0.2)]
+)
+def test_pairs_of_any_size_are_measured(classes, missing, gaps, monkeypatch):
+    table = mixed(classes=classes, gaps=gaps)
+    table = table.select(["c1", "c2", "c4", "y"]) if classes else table
+    held = merit(table, CFS(missing=missing))
+    monkeypatch.setattr("dbprep.selection.redundancy.MOST_CELLS", 0)
+    monkeypatch.setattr("dbprep.selection.redundancy._NUMBERS_AT_ONCE", 1)
+    assert merit(table, CFS(missing=missing)) == approx(held)
+
+
+def test_cfs_spreads_and_discounts_missing_values():
+    """Of a and b, one row lacks a, one b, and one both: each is shared out by the frequencies of the rest."""
+    table = pa.table({"a": [*"ppqq", None, "p", None], "b": [*"uuvv", "u", None, None], "y": [*"0011000"]})
+    pairs = np.array([[2.5, 0], [0, 2.5]]) + np.outer([0.6, 0.4], [1, 0]) + np.outer([1, 0], [0.6, 0.4])
+    with_classes = np.array([[3, 0], [0, 2]]) + np.outer([0.6, 0.4], [2, 0])
+
+    def uncertainty(cells):
+        return 2 - 2 * stats.entropy(cells.ravel()) / (
+            stats.entropy(cells.sum(0)) + stats.entropy(cells.sum(1))
+        )
+
+    assert merit(table, CFS()) == approx(2 * uncertainty(with_classes) / (2 + 2 * uncertainty(pairs)) ** 0.5)
+    frame = (table := mixed(classes=0, gaps=0.3).select(["x1", "x2", "x6", "y"])).to_pandas()
+
+    def correlation(a, b):
+        return (
+            abs(frame[a].corr(frame[b])) * len(frame[[a, b]].dropna()) / frame[[a, b]].count().prod() ** 0.5
+        )
+
+    assert merit(table, CFS()) == approx(hall(["x1", "x2", "x6"], correlation))
+
+
+def test_an_estimator_gets_past_empty_columns_and_always_gives_the_same_columns():
+    seen = set()
+
+    def accuracy(predictions):
+        seen.add(predictions.columns[-1])
+        return dp.metrics.accuracy(predictions, "actual", "predicted")
+
+    table = six_numbers().select(["x0", "y"]).append_column("blank", pa.nulls(600, pa.string()))
+    assert search_for(table, Wrapper(LinearSVC(), 2, accuracy), Greedy())[0] == ["x0"]
+    assert seen == {"score_true"}
+    with pytest.raises(dp.ParameterError, match="result of a metric"):
+        search_for(table, Wrapper(NaiveBayes(), 2, lambda predictions: None))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_guides_advice_finds_xor_in_numbers(seed):
+    x = np.random.default_rng(seed).random((1000, 4))
+    table = as_table(x, (x[:, 1] > 0.5) ^ (x[:, 3] > 0.5))
+    assert search_for(table, Wrapper(dp.learners.DecisionTree("gini"), 3), Greedy("backward", min_gain=0.02))[
+        0
+    ] == ["x1", "x3"]
+    assert selected(dp.SelectBest(score="relieff", k=2), table)[0] == ["x1", "x3"]
+
+
+def test_keeping_nothing_is_explained():
+    with pytest.raises(dp.DataError, match="step 'select_subset': it finds no feature worth keeping"):
+        search_for(six_numbers().select(["x5", "y"]), CFS())

@@ -16,6 +16,7 @@ class Judge(ABC):
     """An evaluator at work on some rows."""
 
     batch = 1  # how many subsets to give it at a time
+    is_quick = True  # enough to judge single features that no search asked for
     folds = 1
     unit = 1.0  # times which a merit is in the user's terms. It is negative for an error.
 

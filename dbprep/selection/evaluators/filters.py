@@ -29,8 +29,6 @@ class CFS(Evaluator):
 
     @contextmanager
     def judging(self, candidates: Candidates) -> Iterator[Judge]:
-        if self.missing == "separate":
-            candidates.need_classes('missing="separate"', "Leave it out.")
         with Redundancy(candidates, "symmetrical_uncertainty", self.missing) as redundancy:
             yield _ByCorrelation(redundancy, self.locally_predictive)
 

@@ -15,6 +15,7 @@ from dbprep.evaluation.scores import needs_probabilities
 from dbprep.learners.task import Task
 from dbprep.methods import Array, Floats
 from dbprep.metrics.confusion import class_scores
+from dbprep.parameters import checked
 from dbprep.steps.learned import per_class_columns
 
 ERRORS = ("rmse", "mse", "mae", "log_loss")  # of which less is better
@@ -31,7 +32,7 @@ class Guesses:
     def measure(self, metric: str | Callable[[Any], float]) -> float:
         """As `cross_validate` does."""
         if callable(metric):
-            return float(metric(self._relation()))
+            return float(checked("the result of a metric", metric(self._relation()), float))
         if metric in ("rmse", "mse", "mae", "r2"):
             return self._of_errors(metric)
         if metric == "accuracy":

@@ -1,7 +1,7 @@
 """A fold's predictions from each of many subsets, in the quickest way that the learner allows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from dbprep.arrays import doubles, floats
 from dbprep.learners.base import Learner
 from dbprep.learners.bayes import NaiveBayes
 from dbprep.learners.estimator import Estimator, Feed
+from dbprep.learners.features import design_of
 from dbprep.learners.rules import Baseline
 from dbprep.learners.task import Task
 from dbprep.methods import Array, Floats
@@ -100,13 +101,14 @@ class EstimatorTrainer(Trainer):
     learner: Estimator
 
     def guesses(self, subsets: Sequence[Subset]) -> Iterator[Guesses]:
-        return (
-            self._in_memory(members(each)) if each else self._in_sql(Baseline(), each) for each in subsets
-        )
+        return map(self._in_memory, map(members, subsets))
 
     def _in_memory(self, places: Sequence[int]) -> Guesses:
         (whole, sample, y), (*tested, actual) = self._sample, self._tested
         feed = Feed([whole.features[at] for at in places], {}, whole.takes_missing)
+        if not design_of(feed.features).width:
+            has_probabilities = hasattr(self.learner.estimator, "predict_proba")
+            return replace(self._in_sql(Baseline(), 0), has_probabilities=has_probabilities)
         fitted = self.learner.fitted_on(feed, [sample[at] for at in places], y, self.train.labels.classes)
         value, *per_class = map(
             floats, fitted.estimates([tested[at] for at in places], self.needs_probabilities)

@@ -22,6 +22,7 @@ from dbprep.statistics.shelf import Shelf
 from dbprep.steps.cross_fitting import FoldCount
 
 _FUNCTION = "the function "
+_MOST_PROBABILITIES = 10_000_000  # rows times classes
 
 
 def _read_metric(given: Any) -> Any:
@@ -51,7 +52,8 @@ class Wrapper(Evaluator):
     seed: int = field(default=0, kw_only=True)
 
     def validate(self) -> None:
-        self.refuse_unless(not (self.test and self.folds), "a wrapper without test", "folds")
+        if self.test and self.folds not in (None, Wrapper.folds):
+            raise ParameterError("Wrapper: test takes the place of folds", "Leave one of them out.")
         if isinstance(getattr(self.learner, "estimator", None), str):  # from a fitted file
             return
         aims = self.learner.predicts
@@ -90,7 +92,8 @@ class Wrapper(Evaluator):
         )
         needs_probabilities = callable(metric) or metric in ("auc", "log_loss")
         with ExitStack() as stack:
-            deck = stack.enter_context(dealt(task, self.seed, "wrapper", self.sample))
+            sample = min(self.sample, _MOST_PROBABILITIES // max(task.classes, 1))
+            deck = stack.enter_context(dealt(task, self.seed, "wrapper", sample))
             parts = at_least_one(
                 deck.held_out(self.test)
                 if self.test
@@ -112,7 +115,8 @@ class Wrapper(Evaluator):
 class _ByLearner(Judge):
     def __init__(self, trainers: Sequence[Trainer], metric: str | Callable[[Any], float]) -> None:
         self._trainers, self._metric, self.folds = trainers, metric, len(trainers)
-        self.batch = 64 if isinstance(trainers[0], BayesTrainer) else 1
+        self.is_quick = isinstance(trainers[0], BayesTrainer)
+        self.batch = 64 if self.is_quick else 1
         self._blind: list[float] = []  # each fold's error without features
         if metric in ERRORS:  # as a share of that, so that the target's scale does not matter
             self._blind = [self._measured([0], fold)[0] for fold in range(self.folds)]

@@ -31,6 +31,15 @@ class Search(Declaration, ABC):
     def check(self, evaluator: Evaluator) -> None:
         """Refuse an evaluator that it cannot work with."""
 
+    def conclude(self, trials: Trials) -> None:
+        """Once the budget is spent."""
+        trials.finish_leaders()
+        trials.offer(trials.known)
+
+    @property
+    def most_features(self) -> int | None:
+        return None
+
     def subsets(self, features: int) -> int | None:
         """How many it will try, if that is known ahead."""
         return None

@@ -24,6 +24,10 @@ class Exhaustive(Search):
 
     max_size: Count | None = None
 
+    @property
+    def most_features(self) -> int | None:
+        return self.max_size
+
     def subsets(self, features: int) -> int:
         return sum(math.comb(features, size) for size in self._sizes(features))
 

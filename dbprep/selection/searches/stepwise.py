@@ -21,6 +21,14 @@ class Greedy(Search):
     k: Count | None = None
     ranking: bool = False
 
+    @property
+    def most_features(self) -> int | None:
+        return self.k
+
+    def conclude(self, trials: Trials) -> None:
+        if not self.k:  # otherwise it stays where it has got to
+            super().conclude(trials)
+
     def run(self, trials: Trials) -> list[int] | None:
         walk, size = [start(trials, self.direction)], min(self.k or 0, trials.features)
         while moves := neighbours(trials, walk[-1], self.direction):

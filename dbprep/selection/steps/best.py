@@ -13,7 +13,8 @@ from dbprep.methods.contingency import Missing
 from dbprep.parameters import Count, ProperShare, Share
 from dbprep.selection.candidates import Candidates
 from dbprep.selection.scores import Score, Scoring
-from dbprep.selection.steps.base import ID_LIKE, Choosing
+from dbprep.selection.screening import screened
+from dbprep.selection.steps.base import Choosing
 from dbprep.statistics import Data
 from dbprep.step import Inputs, Row
 
@@ -62,14 +63,15 @@ class SelectBest(Choosing[Verdicts]):
         limits = sum(each is not None for each in (self.k, self.threshold, self.share))
         if limits > 1 or not (limits or self.significance or self.above_average):
             raise ParameterError(
-                "SelectBest needs one of k, threshold and share", "Say how many features to keep."
+                "SelectBest needs exactly one of k, threshold and share", "Say how many features to keep."
             )
         self.refuse_unless(self.score == "gain_ratio", 'score="gain_ratio"', "above_average")
         self._scoring.refuse_idle("SelectBest", [self.score])
 
     def fit(self, data: Data, inputs: Inputs) -> Verdicts:
         is_supervised = self.score != "variance" or bool(self.significance)
-        candidates = Candidates.of(data, inputs, is_supervised=is_supervised).without_ids()
+        everyone = Candidates.of(data, inputs, is_supervised=is_supervised)
+        candidates, left_out = screened(everyone, by_target=self.score not in ("variance", "relieff"))
         found = self._scoring.of(candidates, self.score)
         p_values, reasons = found.p_values, np.full(len(found.values), None)
         if self.threshold is not None:
@@ -91,9 +93,7 @@ class SelectBest(Choosing[Verdicts]):
             )
             for at in found.order
         }
-        return verdicts | {
-            c.name: Verdict(None, None, ID_LIKE) for c in inputs.columns if c.name not in verdicts
-        }
+        return verdicts | {name: Verdict(None, None, reason) for name, reason in left_out.items()}
 
     def kept(self, state: Verdicts) -> set[str]:
         return {name for name, each in state.items() if not each.reason}

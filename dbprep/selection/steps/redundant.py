@@ -13,7 +13,8 @@ from dbprep.selection import correlation
 from dbprep.selection.candidates import Candidates
 from dbprep.selection.redundancy import Redundancy
 from dbprep.selection.scores import Scores, Scoring
-from dbprep.selection.steps.base import ID_LIKE, Choosing
+from dbprep.selection.screening import screened
+from dbprep.selection.steps.base import Choosing
 from dbprep.selectors import Columns, numeric
 from dbprep.statistics import Data
 from dbprep.step import Inputs, Row, columns_or
@@ -74,6 +75,7 @@ class Pick:
     relevance: float | None = None
     redundancy: float | None = None
     score: float | None = None
+    note: str | None = None
 
 
 class SelectMRMR(Choosing[dict[str, Pick]]):
@@ -92,11 +94,11 @@ class SelectMRMR(Choosing[dict[str, Pick]]):
     summary = "keeps relevant features that differ"
 
     def fit(self, data: Data, inputs: Inputs) -> dict[str, Pick]:
-        candidates, state = Candidates.of(data, inputs).without_ids(), {}
+        (candidates, left_out), state = screened(Candidates.of(data, inputs)), {}
         if candidates.columns:
             with Redundancy(candidates, "info_gain", self.missing) as measures:
                 state = {candidates.columns[at].name: pick for at, pick in self._picks(measures)}
-        return state | {column.name: Pick() for column in inputs.columns if column.name not in state}
+        return state | {name: Pick(note=reason) for name, reason in left_out.items()}
 
     def _picks(self, measures: Redundancy) -> Iterator[tuple[int, Pick]]:
         left, chosen = np.arange(len(measures.relevance)), np.zeros(0, int)
@@ -109,14 +111,12 @@ class SelectMRMR(Choosing[dict[str, Pick]]):
             order = Scores(np.where(relevance > 0, scores.round(12), -np.inf)).order
             is_open = len(chosen) < self.k
             for at in (taken := order[: 1 if is_open else None]):
-                figures = (float(each[at]) for each in (relevance, redundancy, scores))
-                yield left[at], Pick(len(chosen) + 1 if is_open else None, *figures)
+                rank = len(chosen) + 1 if is_open else None
+                yield left[at], Pick(rank, float(relevance[at]), float(redundancy[at]), float(scores[at]))
             left, chosen = np.delete(left, taken), np.append(chosen, left[taken])
 
     def kept(self, state: dict[str, Pick]) -> set[str]:
         return {name for name, each in state.items() if each.rank}
 
     def learned(self, state: dict[str, Pick], inputs: Inputs) -> Iterator[Row]:
-        for name, each in state.items():
-            note = ID_LIKE if each.score is None else None
-            yield {"column": name, "selected": bool(each.rank), **vars(each), "note": note}
+        return ({"column": name, "selected": bool(each.rank)} | vars(each) for name, each in state.items())

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from dbprep.errors import LimitError
 from dbprep.parameters import Count, Positive
@@ -13,9 +13,10 @@ from dbprep.selection.candidates import Candidates
 from dbprep.selection.dealing import training_parts
 from dbprep.selection.evaluators.base import Evaluator, as_evaluator
 from dbprep.selection.evaluators.filters import CFS
+from dbprep.selection.screening import screened
 from dbprep.selection.searches.base import Search, as_search
 from dbprep.selection.searches.stepwise import BestFirst
-from dbprep.selection.steps.base import ID_LIKE, Choosing
+from dbprep.selection.steps.base import Choosing
 from dbprep.selection.subsets import Subset, members, subset_of
 from dbprep.selection.trials import Spent, Trials
 from dbprep.statistics import Data
@@ -35,7 +36,7 @@ class Choice:
     selected: list[str]
     scores: dict[str, float | None]  # of each candidate alone, if it was judged so
     path: list[Move] = field(default_factory=list)
-    additions: list[str] = field(default_factory=list)  # by the evaluator, after the search
+    notes: dict[str, str] = field(default_factory=dict)  # on what was kept or left out apart from the search
     ranking: list[str] = field(default_factory=list)
     subsets: int = 0  # how many were judged
     is_finished: bool = True
@@ -68,9 +69,11 @@ class SelectSubset(Choosing[Choice]):
         self.refuse_unless(bool(self.folds), "folds", "seed")
 
     def fit(self, data: Data, inputs: Inputs) -> Choice:
-        candidates = Candidates.of(data, inputs).without_ids()
+        # Folds see through a fit that is due to chance.
+        candidates, left_out = screened(Candidates.of(data, inputs), by_target=not self.evaluator.has_folds)
         self._refuse_endless(candidates)
         choice = self._searched(candidates, inputs.step)
+        choice = replace(choice, notes=choice.notes | left_out)
         if not (self.folds and candidates.columns):
             return choice
         with training_parts(candidates, self.folds, self.seed) as parts:
@@ -96,13 +99,7 @@ class SelectSubset(Choosing[Choice]):
                     "subsets": state.subsets,
                     "finished": state.is_finished,
                 }
-                | {
-                    "note": "locally predictive"
-                    if name in state.additions
-                    else None
-                    if name in state.scores
-                    else ID_LIKE
-                }
+                | {"note": state.notes.get(name)}
             )
 
     def described(self, state: Choice, inputs: Inputs) -> Iterator[str]:
@@ -111,8 +108,7 @@ class SelectSubset(Choosing[Choice]):
         for at, move in enumerate(state.path):
             changes = [*(f"+{name}" for name in move.added), *(f"-{name}" for name in move.removed)]
             yield f"{at:4}  {move.merit:<10.6g} {' '.join(changes) or 'no features'}"
-        if state.additions:
-            yield f"locally predictive: {', '.join(state.additions)}"
+        yield from (f"{name}: {note}" for name, note in state.notes.items())
 
     def _refuse_endless(self, candidates: Candidates) -> None:
         features, most = len(candidates.columns), self.evaluator.most_subsets(candidates.task.data.rows)
@@ -139,10 +135,14 @@ class SelectSubset(Choosing[Choice]):
                 ranking, is_finished = self.search.run(trials), True
             except Spent:
                 ranking, is_finished = None, False
-                trials.offer(trials.known)
-            count, additions = trials.count, list(judge.additions(trials.path[-1]))
+                self.search.conclude(trials)
+            count, room = (
+                trials.count,
+                (self.search.most_features or len(names)) - trials.path[-1].bit_count(),
+            )
+            additions = list(islice(judge.additions(trials.path[-1]), max(room, 0)))
             with suppress(Spent):
-                trials.merits([1 << at for at in range(len(names)) if judge.batch > 1])
+                trials.merits([1 << at for at in range(len(names)) if judge.is_quick])
 
         def named(subset: Subset) -> list[str]:
             return [names[at] for at in members(subset)]
@@ -157,7 +157,7 @@ class SelectSubset(Choosing[Choice]):
                 Move(named(new & ~old), named(old & ~new), merit(new))
                 for old, new in pairwise([0, *trials.path])
             ],
-            [names[at] for at in additions],
+            {names[at]: "locally predictive" for at in additions},
             [names[at] for at in ranking or ()],
             count,
             is_finished,

@@ -12,7 +12,6 @@ from dbprep.step import Inputs, Row, SelectingStep
 from dbprep.table import Output
 from dbprep.types import Family
 
-ID_SHARE = 0.99
 _FEWEST_FOR_AN_ID = 20  # fewer values may all differ by chance
 
 
@@ -37,7 +36,7 @@ class DropUseless(SelectingStep[Verdicts]):
 
     constant: bool = True
     missing: Share | None = 0.95
-    distinct: Share | None = ID_SHARE
+    distinct: Share | None = 0.99
 
     summary = "leaves useless columns out"
 

@@ -1,0 +1,54 @@
+"""Counts of the bins of two features together."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+
+import numpy as np
+
+from dbprep.methods import Array, Ints
+from dbprep.methods.contingency import Crosstab
+from dbprep.selection.binning import Bins
+from dbprep.sql import views
+from dbprep.sql.columns import Column
+from dbprep.statistics import Data
+from dbprep.statistics.shelf import Shelf
+
+MOST_CELLS = 2**22
+_ROWS_PER_BLOCK, _CODES_PER_BLOCK = 2**17, 2**25
+
+
+class PairTables(ExitStack):
+    """Each row's bins are fetched once, when the first table is asked for."""
+
+    def __init__(self, data: Data, columns: Sequence[Column], bins: Sequence[Bins]) -> None:
+        super().__init__()
+        self._data, self._columns, self._bins = data, columns, bins
+        self.sizes = np.array([len(each.totals) for each in bins], int)
+
+    def tables(self, pairs: Ints) -> Iterator[tuple[Ints, Crosstab]]:
+        """Some places among the pairs at a time, with their tables. None may exceed `MOST_CELLS`."""
+        shapes = self.sizes[pairs] @ [MOST_CELLS, 1]
+        for shape in np.unique(shapes).tolist():
+            alike, (height, width) = np.flatnonzero(shapes == shape), divmod(shape, MOST_CELLS)
+            cells, step = height * width, min(MOST_CELLS // (height * width), 2**14)
+            for some in np.split(alike, range(step, len(alike), step)):
+                counts, factor = np.zeros((len(some), cells)), np.min_scalar_type(cells).type(width)
+                for block in self._codes:
+                    for table, (a, b) in zip(counts, pairs[some].tolist(), strict=True):
+                        table += np.bincount(block[a] * factor + block[b], minlength=cells)
+                yield some, Crosstab(counts.reshape(-1, height, width))
+
+    @cached_property
+    def _codes(self) -> Shelf:
+        shelf, type = self.enter_context(Shelf()), np.min_scalar_type(self.sizes.max())
+        codes = [views.double(bins.code(c)) for bins, c in zip(self._bins, self._columns, strict=True)]
+        pending: list[Array] = []
+        for block in self._data.blocks(codes):
+            pending.append(block.astype(type))
+            if len(pending) * block.shape[1] >= min(_ROWS_PER_BLOCK, _CODES_PER_BLOCK // len(codes)):
+                shelf.append(np.hstack(pending))
+                pending = []
+        if pending:
+            shelf.append(np.hstack(pending))
+        return shelf
