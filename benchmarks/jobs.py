@@ -377,13 +377,17 @@ SELECTION = [
         ),
         _unlike("relieff", replace(_MEDIUM, rows=10_000), "weka"),
         _unlike("sampled_relieff", _MEDIUM, "weka"),
-        *(Job(name, _MEDIUM, {"weka": None}) for name in ("four_scores", "consistency", "rank_search")),
+        *(
+            Job(name, _MEDIUM, {"weka": None})
+            for name in ("four_scores", "entropy", "consistency", "rank_search")
+        ),
         *(Job("exhaustive", table, {"weka": None}) for table in (_MEDIUM, replace(_FEW, numbers=14))),
         *(
             _unlike(name, _MEDIUM, "weka")
-            for name in ("rank_one_r", "stability", "greedy", "beam", "genetic", "random")
+            for name in ("rank_one_r", "stability", "greedy", "beam", "genetic", "random_search")
         ),
         *(_unlike(name, replace(_MEDIUM, rows=2000), "weka") for name in ("race", "schemata")),
+        *(_unlike(name, _MEDIUM, "weka") for name in ("gini", "class_bins", "rank_command")),
         _unlike("information_value", _TALL, "optbinning"),
         *(Job(name, _LEARN, {"sklearn": None}) for name in ("anova_f", "select_best")),
         Job("correlation", _AMOUNTS, {"sklearn": None}),

@@ -1,5 +1,7 @@
 """Feature scores, and the places of the features that selection keeps. Weka's loading is not timed."""
 
+import subprocess
+import sys
 from functools import partial
 
 from benchmarks.contenders.binning import weka_instances
@@ -9,11 +11,17 @@ def _features(con):
     return [name for name in con.table("t").columns if name not in ("id", "y")]
 
 
+def _kind(con):
+    return {"target_kind": "number" if str(con.table("t").types[-1]) == "DOUBLE" else "class"}
+
+
 def _ranked(*scores, **options):
     def contender(con):
         import dbprep as dp
 
-        found = dp.rank("t", "y", scores, key="id", con=con, **options).to_arrow_table().to_pydict()
+        found = (
+            dp.rank("t", "y", scores, key="id", con=con, **_kind(con), **options).to_arrow_table().to_pydict()
+        )
         order = list(map(found["feature"].index, _features(con)))
         return [found[score][at] for score in scores for at in order]
 
@@ -26,7 +34,11 @@ def _selected(step, roles=(("key", "id"),)):
     def contender(con):
         import dbprep as dp
 
-        kept = dp.Pipeline(step(dp, dp.selection), target="y", **dict(roles)).fit("t", con=con).columns
+        kept = (
+            dp.Pipeline(step(dp, dp.selection), target="y", **_kind(con), **dict(roles))
+            .fit("t", con=con)
+            .columns
+        )
         return [name in kept for name in _features(con)]
 
     return contender
@@ -82,6 +94,28 @@ information_value_dbprep, anova_f_dbprep = _ranked("information_value"), _ranked
 correlation_dbprep, variance_dbprep = _ranked("correlation"), _ranked("variance")
 svm_dbprep, importance_dbprep = _ranked("svm"), _ranked("tree")
 stability_dbprep = _ranked("info_gain", folds=5)
+
+
+gini_dbprep = _ranked("gini")
+gini_weka = entropy_weka = class_bins_weka = rank_command_weka = info_gain_weka  # the nearest that it has
+
+
+def entropy_dbprep(con):
+    import dbprep as dp
+
+    return [gain for (gain,) in dp.entropy("t", "y", key="id", con=con).select("info_gain").fetchall()]
+
+
+def class_bins_dbprep(con):
+    import dbprep as dp
+
+    return dp.bins("t", target="y", key="id", con=con).fetchall()
+
+
+def rank_command_dbprep(con):
+    ((path,),) = con.sql("SELECT path FROM duckdb_databases() WHERE database_name = 'input'").fetchall()
+    options = ["--db", path, "--source", "t", "--target", "y", "--key", "id"]
+    return [subprocess.check_output([sys.executable, "-m", "dbprep", "rank", *options])]
 
 
 def stability_weka(con):
@@ -184,7 +218,10 @@ greedy_dbprep, greedy_weka = _searched(lambda s: s.Greedy("backward")), _weka_su
 exhaustive_dbprep, exhaustive_weka = _searched(lambda s: s.Exhaustive()), _weka_subset("ExhaustiveSearch")
 genetic_dbprep = _searched(lambda s: s.Genetic())
 genetic_weka = _weka_subset("GeneticSearch", "-Z 40 -G 30")
-random_dbprep, random_weka = _searched(lambda s: s.Random(1024)), _weka_subset("RandomSearch", "-F 25")
+random_search_dbprep, random_search_weka = (
+    _searched(lambda s: s.Random(1024)),
+    _weka_subset("RandomSearch", "-F 25"),
+)
 rank_search_dbprep, rank_search_weka = _searched(lambda s: s.RankSearch()), _weka_subset("RankSearch")
 beam_dbprep, beam_weka = _searched(lambda s: s.Beam()), cfs_weka  # Weka has no beam search
 consistency_dbprep = _searched(lambda s: s.BestFirst(), lambda dp: dp.selection.Consistency())

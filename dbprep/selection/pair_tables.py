@@ -36,7 +36,7 @@ class PairTables(ExitStack):
                 counts, factor = np.zeros((len(some), cells)), np.min_scalar_type(cells).type(width)
                 for block in self._codes:
                     for table, (a, b) in zip(counts, pairs[some].tolist(), strict=True):
-                        table += np.bincount(block[a] * factor + block[b], minlength=cells)
+                        table += _counted(block[a] * factor + block[b], cells)
                 yield some, Crosstab(counts.reshape(-1, height, width))
 
     @cached_property
@@ -52,3 +52,13 @@ class PairTables(ExitStack):
         if pending:
             shelf.append(np.hstack(pending))
         return shelf
+
+
+def _counted(codes: Array, size: int) -> Array:
+    """Counting takes the same time for any code, so many rows of few codes are counted two at a time."""
+    if codes.itemsize > 1 or len(codes) < 512 * size:
+        return np.bincount(codes, minlength=size)
+    even = len(codes) // 2 * 2
+    twos = np.bincount(codes[:even].view(np.uint16), minlength=256 * size).reshape(size, 256)[:, :size]
+    counts: Array = twos.sum(axis=0) + twos.sum(axis=1) + np.bincount(codes[even:], minlength=size)
+    return counts

@@ -452,7 +452,7 @@ def test_seeds_vary_the_folds():
 
 @pytest.mark.parametrize("evaluator", [CFS(), Wrapper(NaiveBayes(), 2, "log_loss")])
 def test_rows_in_many_blocks(evaluator, monkeypatch):
-    table = mixed(3000, gaps=0.1)
+    table = mixed(20_001, gaps=0.1)
     whole = merit(table, evaluator)
     monkeypatch.setattr("dbprep.statistics.scan.rows_per_batch", lambda width: 97)
     monkeypatch.setattr("dbprep.selection.pair_tables._ROWS_PER_BLOCK", 300)
