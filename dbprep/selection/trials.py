@@ -121,10 +121,8 @@ class Trials:
                 return []
         if not self._max_subsets:
             return subsets
-        new, room = (
-            [each for each in dict.fromkeys(subsets) if each not in self._seen],
-            self._max_subsets - self.count,
-        )
+        new = [each for each in dict.fromkeys(subsets) if each not in self._seen]
+        room = self._max_subsets - self.count
         return subsets[: subsets.index(new[room])] if len(new) > room else subsets
 
     def _judged(self, subsets: Sequence[Subset], fold: int) -> list[float]:

@@ -136,10 +136,8 @@ class SelectSubset(Choosing[Choice]):
             except Spent:
                 ranking, is_finished = None, False
                 self.search.conclude(trials)
-            count, room = (
-                trials.count,
-                (self.search.most_features or len(names)) - trials.path[-1].bit_count(),
-            )
+            count = trials.count  # before the single features below, which only the report needs
+            room = (self.search.most_features or len(names)) - trials.path[-1].bit_count()
             additions = list(islice(judge.additions(trials.path[-1]), max(room, 0)))
             with suppress(Spent):
                 trials.merits([1 << at for at in range(len(names)) if judge.is_quick])
