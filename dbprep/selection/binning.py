@@ -27,12 +27,17 @@ class Bins(NamedTuple):
         missing = len(self.totals) - 1
         if self.categories is not None:
             return look_up_one(column, self.categories, Values(column.name, INTEGER, range(missing), missing))
-        x = known_quantity(column)
-        if not self.cuts:
-            bins = formula("columns.where_present", x, constant("bin", 0, INTEGER), type=INTEGER)
-        else:
-            bins = cuts_below(x, self.cuts)
-        return formula("columns.otherwise", bins, type=INTEGER, value=missing, of=INTEGER)
+        return formula("columns.otherwise", self.value(column), type=INTEGER, value=missing, of=INTEGER)
+
+    def value(self, column: Column) -> Column:
+        """A row's category or bin, with NULL for a missing one."""
+        if self.categories is not None:
+            return column
+        if self.cuts:
+            return cuts_below(known_quantity(column), self.cuts)
+        return formula(
+            "columns.where_present", known_quantity(column), constant("bin", 0, INTEGER), type=INTEGER
+        )
 
 
 def find_bins(data: Data, columns: Sequence[Column], labels: Labels) -> dict[Column, Bins]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from dbprep.methods import Array, Ints
-from dbprep.methods.contingency import Crosstab
+from dbprep.methods.contingency import Crosstab, Joint
 from dbprep.selection.binning import Bins
 from dbprep.sql import views
 from dbprep.sql.columns import Column
@@ -38,6 +38,11 @@ class PairTables(ExitStack):
                     for table, (a, b) in zip(counts, pairs[some].tolist(), strict=True):
                         table += _counted(block[a] * factor + block[b], cells)
                 yield some, Crosstab(counts.reshape(-1, height, width))
+
+    def joint(self, pair: Ints, *, known_only: bool) -> Joint:
+        """For a pair of any size, by the engine."""
+        one, other = (self._bins[at].value(self._columns[at]) for at in pair)
+        return self._data.joint(one, other, known_only=known_only)
 
     @cached_property
     def _codes(self) -> Shelf:

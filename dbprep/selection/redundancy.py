@@ -67,9 +67,8 @@ class Redundancy(ExitStack):
     def _counted(self, pairs: Ints) -> Iterator[tuple[Ints, Summary]]:
         places = (self._is_binned.cumsum() - 1)[pairs]
         is_large = self._tables.sizes[places].prod(axis=1) > MOST_CELLS
-        for pair in pairs[is_large]:
-            sides = [self._columns[at] for at in pair]
-            yield pair[:, None], self._data.joint(*sides, known_only=self._missing != "separate")
+        for pair, place in zip(pairs[is_large], places[is_large], strict=True):
+            yield pair[:, None], self._tables.joint(place, known_only=self._missing != "separate")
         for some, table in self._tables.tables(places[~is_large]):
             yield (
                 pairs[~is_large][some].T,

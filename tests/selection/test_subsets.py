@@ -464,7 +464,6 @@ def test_rows_in_many_blocks(evaluator, monkeypatch):
 )
 def test_pairs_of_any_size_are_measured(classes, missing, gaps, monkeypatch):
     table = mixed(classes=classes, gaps=gaps)
-    table = table.select(["c1", "c2", "c4", "y"]) if classes else table
     held = merit(table, CFS(missing=missing))
     monkeypatch.setattr("dbprep.selection.redundancy.MOST_CELLS", 0)
     monkeypatch.setattr("dbprep.selection.redundancy._NUMBERS_AT_ONCE", 1)
