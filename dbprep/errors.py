@@ -15,11 +15,15 @@ class DbprepError(Exception):
         self.remedy = remedy
         self.column = column
         self.step = step
+        self.place: tuple[object, ...] = ()  # the keys and positions that lead to the mistake in a recipe
+        self.recipe: str | None = None
+        self.line: int | None = None
 
     def __str__(self) -> str:
         places = {"step": self.step, "column": self.column}
         where = ", ".join(f"{place} {name!r}" for place, name in places.items() if name is not None)
-        problem = f"{where}: {self.problem}" if where else self.problem
+        line = f"{self.recipe}, line {self.line}" if self.line else None
+        problem = ": ".join(filter(None, [line, where, self.problem]))
         return f"{problem.rstrip('.')}. {self.remedy}".rstrip()
 
 
@@ -47,6 +51,14 @@ class DestinationError(DbprepError):
     """A table or file cannot be written."""
 
 
+class DriftError(DataError):
+    """New data differs from the training data by more than is allowed."""
+
+
+class LockedError(DbprepError):
+    """Another process or transaction holds what is needed. Trying again later may work."""
+
+
 class FittedFileError(DbprepError):
     """A saved pipeline cannot be opened."""
 
@@ -58,6 +70,16 @@ def in_step(name: str) -> Iterator[None]:
         yield
     except DbprepError as error:
         error.step = error.step or name
+        raise
+
+
+@contextmanager
+def at_place(*keys: object) -> Iterator[None]:
+    """Tell any error that arises inside where in a recipe it belongs."""
+    try:
+        yield
+    except DbprepError as error:
+        error.place = (*keys, *error.place)
         raise
 
 

@@ -1,39 +1,145 @@
-"""Writing a file whole or not at all."""
+"""Writing a file or a folder whole, or not at all."""
 
+import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from dbprep.errors import DestinationError
+from dbprep.errors import DestinationError, LockedError
+
+_DRAFT = ".dbprep-draft-"
 
 
 def check_writable(path: Path, *, replace: bool) -> None:
+    """Of a file."""
     if not path.parent.is_dir():
         raise DestinationError(f"the folder {str(path.parent)!r} does not exist", "Create it first.")
     if path.is_dir():
-        raise DestinationError(f"{str(path)!r} is a folder", "Name a file.")
+        raise DestinationError(f"{str(path)!r} is a folder", "Name a file, or pass partition_by=.")
     if path.exists() and not replace:
         raise already_exists(f"the file {str(path)!r}")
 
 
 def already_exists(what: str) -> DestinationError:
-    return DestinationError(f"{what} already exists", 'Use mode "replace" to overwrite it.')
+    return DestinationError(f"{what} already exists", 'Pass mode="replace" to overwrite it.')
+
+
+def write_text(path: Path, text: str) -> None:
+    with drafted_text(path, text):
+        pass
 
 
 @contextmanager
-def draft_of(path: Path, *, replace: bool) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` if the block succeeds."""
+def drafted_text(path: Path, text: str) -> Iterator[None]:
+    """The text is on the disk before the block, and takes the place of `path` after it."""
+    check_writable(path, replace=True)
+    with draft_of(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+        yield
+
+
+@contextmanager
+def draft_of(path: Path, *, adds: bool = False) -> Iterator[Path]:
+    """Where to make a file or a folder, which takes the place of `path` if the block succeeds.
+
+    One that `adds` to what is there must not undo what another process has added meanwhile.
+    """
     from shutil import copymode
     from tempfile import TemporaryDirectory
 
-    check_writable(path, replace=replace)
     real = path.resolve()
     try:
-        with TemporaryDirectory(prefix=".dbprep-", dir=real.parent) as folder:
-            yield (draft := Path(folder, path.name))
-            check_writable(path, replace=replace)
-            if real.exists():
-                copymode(real, draft)  # a private file stays private
-            draft.replace(real)
+        _sweep(real)
+        before = _version(real)
+        with TemporaryDirectory(prefix=_DRAFT, dir=real.parent) as folder, _held(Path(folder)):
+            yield (draft := Path(folder, "draft"))  # without an extension, so that no glob finds it
+            with _held(real.parent, waits=True):
+                if adds and _version(real) != before:
+                    problem = f"another process has changed {str(path)!r} meanwhile"
+                    raise LockedError(problem, "Nothing was written. Try again.")
+                if real.exists():
+                    copymode(real, draft)  # a private file stays private
+                _swap(draft, real)
     except OSError as error:
         raise DestinationError(f"cannot write {str(path)!r}: {error.strerror or error}") from error
+
+
+def link_or_copy(source: Path, destination: Path) -> None:
+    from shutil import copy2
+
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        destination.hardlink_to(source)
+    except OSError:
+        copy2(source, destination)
+
+
+def _version(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
+
+
+def _swap(draft: Path, path: Path) -> None:
+    if not (draft.is_dir() and path.is_dir()):
+        draft.replace(path)
+    elif not _exchanged(draft, path):
+        try:
+            path.rename(_aside(path))
+            draft.rename(path)
+        finally:
+            _put_back(path)
+
+
+def _exchanged(one: Path, other: Path) -> bool:
+    """Swaps two folders in one step, where the system can. A rename cannot replace a folder."""
+    import ctypes
+
+    libc, first, second = None if sys.platform == "win32" else ctypes.CDLL(None), bytes(one), bytes(other)
+    if hasattr(libc, "renameat2"):  # Linux: AT_FDCWD and RENAME_EXCHANGE
+        return bool(libc and libc.renameat2(-100, first, -100, second, 2) == 0)
+    return bool(libc and hasattr(libc, "renamex_np") and libc.renamex_np(first, second, 2) == 0)  # macOS
+
+
+def _aside(path: Path) -> Path:
+    return path.with_name(f".dbprep-old-{path.name[:200]}")
+
+
+def _put_back(path: Path) -> None:
+    """The old folder if a swap stopped halfway. Otherwise that is no longer needed."""
+    from shutil import rmtree
+
+    if _aside(path).is_dir():
+        rmtree(_aside(path)) if path.exists() else _aside(path).rename(path)
+
+
+def _sweep(path: Path) -> None:
+    """Clears up after writers that were killed, which shows in that nobody holds their drafts."""
+    from shutil import rmtree
+
+    with _held(path.parent, waits=True):
+        _put_back(path)
+    for folder in path.parent.glob(f"{_DRAFT}*"):
+        with suppress(OSError), _held(folder) as is_held:
+            if is_held and any(folder.iterdir()):  # an empty one may be about to be held
+                rmtree(folder)
+
+
+@contextmanager
+def _held(folder: Path, *, waits: bool = False) -> Iterator[bool]:
+    """A lock that ends with the process. Gives whether it was had: not every file system has them."""
+    if sys.platform == "win32":
+        yield False
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if waits else fcntl.LOCK_NB))
+        except OSError:
+            is_held = False
+        else:
+            is_held = True
+        yield is_held
+    finally:
+        os.close(descriptor)

@@ -1,11 +1,12 @@
 """A step after it is fitted."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from dbprep.errors import in_step
 from dbprep.sql.columns import Label
-from dbprep.step import Inputs, Step
+from dbprep.step import Inputs, Row, Step
 from dbprep.table import Table
 
 
@@ -26,6 +27,9 @@ class FittedStep:
 
     def inputs(self, table: Table) -> Inputs:
         return self.step.inputs(table, table.named(self.columns), self.name)
+
+    def learned(self, table: Table) -> Iterable[Row]:
+        return () if self.is_idle else self.step.learned(self.state, self.inputs(table))
 
     def apply(self, table: Table, max_columns: int) -> Table:
         if self.is_idle:

@@ -1,29 +1,48 @@
 """Opening a source to learn from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
-from dbprep.engines import Engine, Layout
+from dbprep.engines import Engine
 from dbprep.errors import DataError
+from dbprep.names import Index
 from dbprep.reading import Reader
-from dbprep.schema import Schema, Settings, infer_fields
+from dbprep.schema import Field, Kind, Schema, Settings, infer_fields
 from dbprep.sql import composer
 from dbprep.statistics import Data
 from dbprep.table import Table
+from dbprep.types import DOUBLE, Family, sql_type
 
 
 class Learning(NamedTuple):
     schema: Schema
-    layout: Layout  # which the table reads: the source's, or that of a copy
+    engine: Engine  # which the table reads: the source, or a copy
     table: Table
     data: Data
 
 
-@contextmanager
-def learning(engine: Engine, settings: Settings) -> Iterator[Learning]:
+def detected_schema(engine: Engine, settings: Settings, earlier: Sequence[Field] = ()) -> Schema:
+    """With the fields of an `earlier` fit, it has just those."""
     types, markers = engine.detect(settings.labels, list(settings.kinds or ()))
-    schema = Schema(infer_fields(types, settings), markers)
+    fields = infer_fields(types, settings)
+    if earlier:
+        index, found = Index(types), {field.name: field for field in fields}
+        fields = [_kept(old, found[index.find(old.name)]) for old in earlier]
+    return Schema(fields, markers, engine.layout.notation)
+
+
+def _kept(old: Field, new: Field) -> Field:
+    """Integers may have become fractions, and an empty column may have values now."""
+    was, now = sql_type(old.type), sql_type(new.type)
+    is_wider = old.kind is Kind.NUMERIC and was != DOUBLE and now.is_number
+    return replace(new, name=old.name) if was != now and (is_wider or was.family is Family.NULL) else old
+
+
+@contextmanager
+def learning(engine: Engine, settings: Settings, earlier: Sequence[Field] = ()) -> Iterator[Learning]:
+    schema = detected_schema(engine, settings, earlier)
     with ExitStack() as stack:
         if engine.is_costly:
             columns = Table.read(schema, engine.layout).columns
@@ -36,4 +55,4 @@ def learning(engine: Engine, settings: Settings) -> Iterator[Learning]:
         if not data.rows:
             raise DataError("the source has no rows to learn from")
         data.verify(table.columns.values())
-        yield Learning(schema, engine.layout, table, data)
+        yield Learning(schema, engine, table, data)

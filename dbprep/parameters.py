@@ -23,7 +23,7 @@ from typing import (
 
 import msgspec
 
-from dbprep.errors import ParameterError, suggest
+from dbprep.errors import ParameterError, at_place, suggest
 
 T = TypeVar("T")
 
@@ -66,7 +66,8 @@ class Declaration:
 
     def __new__(cls, /, *arguments: Any, **options: Any) -> Self:
         for option in options.keys() - cls._fields.keys():
-            raise ParameterError(f"{cls.__name__} has no option {option!r}", suggest(option, cls._fields))
+            with at_place(option):
+                raise ParameterError(f"{cls.__name__} has no option {option!r}", suggest(option, cls._fields))
         if len(arguments) > sum(not field.kw_only for field in cls._fields.values()):
             remedy = "Put several columns in one list, and give other options by name."
             raise ParameterError(f"{cls.__name__} cannot take {len(arguments)} arguments by position", remedy)
@@ -81,8 +82,13 @@ class Declaration:
             if value is not field.default:
                 read = field.metadata.get("read")
                 label = f"{type(self).__name__}: {name}"
-                object.__setattr__(self, name, read(value) if read else checked(label, value, field.type))
+                with at_place(name):
+                    object.__setattr__(self, name, read(value) if read else checked(label, value, field.type))
         self.validate()
+
+    @classmethod
+    def parameters(cls) -> Mapping[str, dataclasses.Field[Any]]:
+        return cls._fields
 
     def validate(self) -> None:
         """Refuse parameters that are valid one by one but not together."""
@@ -91,7 +97,8 @@ class Declaration:
         """An option that would have no effect is a mistake."""
         for option in options:
             if not applies and getattr(self, option) != self._fields[option].default:
-                raise ParameterError(f"{type(self).__name__}: {option} needs {condition}")
+                with at_place(option):
+                    raise ParameterError(f"{type(self).__name__}: {option} needs {condition}")
 
     def options(self) -> dict[str, Any]:
         """The parameters that differ from their defaults."""
@@ -157,7 +164,8 @@ def from_plain(form: Any, types: Mapping[str, type[T]], noun: str, example: str)
     if not isinstance(options, Mapping | None):
         problem = f"the options of {type_name} must be a mapping; got {shown(options)}"
         raise ParameterError(problem, f"Write it as {example}.")
-    return types[type_name](**{str(option): value for option, value in (options or {}).items()})
+    with at_place(type_name):
+        return types[type_name](**{str(option): value for option, value in (options or {}).items()})
 
 
 def _rebuild(cls: type[Declaration], options: dict[str, Any]) -> Declaration:
@@ -198,7 +206,7 @@ def checked(label: str, value: Any, annotation: Any) -> Any:
     except (ValueError, TypeError, msgspec.ValidationError):
         choices = _choices(annotation)
         remedy = suggest(value, choices) if choices and isinstance(value, str) else ""
-        problem = f"{label} must be {_describe(annotation)}; got {shown(value)}"
+        problem = f"{label} must be {described(annotation)}; got {shown(value)}"
         raise ParameterError(problem, remedy if remedy.endswith("?") else "") from None
 
 
@@ -218,16 +226,16 @@ def _choices(annotation: Any) -> list[str]:
     return [choice for part in get_args(annotation) for choice in _choices(part)]
 
 
-def _describe(annotation: Any) -> str:
+def described(annotation: Any) -> str:
     origin, parts = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         return str(parts[1].description)
     if origin is Literal:
         return f"{'one of ' if parts[1:] else ''}{', '.join(map(repr, parts))}"
     if origin in (Union, UnionType):
-        return ", or ".join(map(_describe, parts))
+        return ", or ".join(map(described, parts))
     if origin is Mapping:
-        return f"a mapping from {_describe(parts[0])} to {_describe(parts[1])}"
+        return f"a mapping from {described(parts[0])} to {described(parts[1])}"
     if origin in (Sequence, tuple):
-        return f"a {'pair' if origin is tuple else 'list'} (each {_describe(parts[0])})"
+        return f"a {'pair' if origin is tuple else 'list'} (each {described(parts[0])})"
     return _WORDS[annotation]

@@ -1,21 +1,26 @@
 """A pipeline before it is fitted."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any, Literal
 
 from dbprep import recipe, storage
+from dbprep.drift.baseline import measure
 from dbprep.engines import Engine, open_source
-from dbprep.errors import ColumnError, ParameterError, in_step, suggest
+from dbprep.errors import ColumnError, ParameterError, at_place, in_step, suggest
 from dbprep.fitted import FittedPipeline
 from dbprep.fitted_step import FittedStep
-from dbprep.learning import learning
+from dbprep.learning import Learning, learning
 from dbprep.names import Namer
-from dbprep.parameters import shown
+from dbprep.parameters import checked, shown
+from dbprep.plan import Plan
+from dbprep.progress import watched
+from dbprep.refitting import FIRST_FIT, Earlier, settled
 from dbprep.schema import MARKERS, Field, KindName, Settings
-from dbprep.sequence import refuse_misplaced
+from dbprep.sequence import grouping, refuse_misplaced, refuse_no_rows
 from dbprep.statistics import Data
 from dbprep.step import RowStep, Step, step_from_plain
 from dbprep.table import Table
@@ -50,6 +55,7 @@ class Pipeline:
         max_values: int = Settings.max_values,
         max_loadings: int = Settings.max_loadings,
     ) -> None:
+        self._lines = recipe.Lines()
         self._steps = _by_name(steps)
         self._settings = Settings(
             target, key, carry, kinds, target_kind, positive, max_columns, max_values, max_loadings
@@ -64,52 +70,109 @@ class Pipeline:
     def settings(self) -> Settings:
         return self._settings
 
-    def fit(self, source: Any, *, con: Any = None) -> FittedPipeline:
-        """Learn from a table, view, SELECT, file, relation or data frame. Names and queries need `con`."""
-        return self.fit_opened(open_source(source, con))
+    def fit(
+        self,
+        source: Any,
+        *,
+        con: Any = None,
+        like: FittedPipeline | None = None,
+        baseline: bool | None = None,
+    ) -> FittedPipeline:
+        """Learn from a table, view, SELECT, file, relation or data frame. Names and queries need `con`.
+
+        Args:
+            like: An earlier fit whose output columns and categories to keep, and its values where the new
+                ones agree within rounding.
+            baseline: Also store the features' distributions, for `check`. By default, as `like` does.
+        """
+        if not isinstance(like, FittedPipeline | None):
+            raise ParameterError(f"like is {shown(like)}", "Pass a fitted pipeline, such as dp.load(path).")
+        if checked("baseline", baseline, bool | None) is None:
+            baseline = bool(like and like.has_baseline)
+        return self.fit_opened(open_source(source, con), Earlier(like), baseline=bool(baseline))
 
     def fit_transform(self, source: Any, *, con: Any = None) -> Any:
         """Fit, and return the source's training output as a lazy relation."""
         engine = open_source(source, con)
-        return engine.relation(self.fit_opened(engine).training_query(engine))
+        return engine.relation(self.fit_opened(engine).plan.training_query(engine))
 
-    def fit_opened(self, engine: Engine) -> FittedPipeline:
+    def validate(self, source: Any, *, con: Any = None) -> list[str]:
+        """Check the steps against a source's columns and types, without fitting. A mistake is an error.
+
+        Gives what only a fit can settle, such as the name of a column that depends on the data.
+        """
+        from dbprep.validation import validate
+
+        with self._lines.blamed():
+            return validate(self._steps, self._settings, open_source(source, con))
+
+    def fit_opened(
+        self, engine: Engine, earlier: Earlier = FIRST_FIT, *, baseline: bool = False
+    ) -> FittedPipeline:
         """`fit`, for a caller that has opened the source already."""
-        with self.fitting(engine) as (fitted, _, _):
+        with self.fitting(engine, earlier, baseline=baseline) as (fitted, _, _):
             return fitted
 
     @contextmanager
-    def fitting(self, engine: Engine) -> Iterator[tuple[FittedPipeline, Table, Data]]:
+    def fitting(
+        self, engine: Engine, earlier: Earlier = FIRST_FIT, *, baseline: bool = False
+    ) -> Iterator[tuple[FittedPipeline, Table, Data]]:
         """The same, with the training output left open to learn from."""
-        with learning(engine, self._settings) as (schema, layout, table, whole):
-            steps, data = self._steps.values(), whole
-            grouping = [name for step in steps for name in (*step.group_names, *step.order_names)]
-            fitted: list[FittedStep] = []
-            for name, step in self._steps.items():
-                with in_step(name):
-                    inputs = step.inputs(table, step.choose(table, grouping), name)
-                    each = FittedStep(name, step, [column.name for column in inputs.columns], None)
-                    if not each.is_idle:
-                        refuse_misplaced(step, inputs, data, fitted)
-                        each = replace(each, state=step.fit(data, inputs))
-                    fitted.append(each)
-                    table = each.apply(table, self._settings.max_columns)
-                    data = data.following(table, is_row_step=isinstance(step, RowStep))
-            if not table.output(with_target=False):
-                raise ColumnError(
-                    "the output would have no columns",
-                    "The source has no features, or the steps leave none of them.",
+        fitted: list[FittedStep] = []
+        names = [*self._steps, "finishing"]
+        with ExitStack() as stack:
+            with (
+                self._lines.blamed(),
+                watched("Fitting", "steps", lambda: (len(fitted), len(self._steps), names[len(fitted)])),
+            ):
+                start = stack.enter_context(learning(engine, self._settings, earlier.fields(self._settings)))
+                table, data = self._fit_steps(start, earlier, fitted)
+                fields = [
+                    _with_markers(field, start.data.known_values(table.source[field.name]))
+                    for field in start.schema.fields
+                ]
+                schema, built = replace(start.schema, fields=fields), (start.engine.layout, table)
+                plan = Plan(schema, fitted, engine.origin, self._settings.max_columns, built)
+                earlier.refuse_other_columns(plan)
+                measured = measure(start.engine, plan, self._settings) if baseline else None
+            yield FittedPipeline(self, plan, measured), table, data
+
+    def _fit_steps(self, start: Learning, earlier: Earlier, fitted: list[FittedStep]) -> tuple[Table, Data]:
+        """Adds each step to `fitted`."""
+        table, data = start.table, start.data
+        for (name, step), before in zip(self._steps.items(), earlier.steps(self._steps), strict=False):
+            with in_step(name):
+                kept = before if earlier.keeps_columns else None
+                chosen = (
+                    table.named(kept.columns) if kept else step.choose(table, grouping(self._steps.values()))
                 )
-            fields = [
-                _with_markers(field, whole.known_values(table.source[field.name])) for field in schema.fields
-            ]
-            schema = replace(schema, fields=fields)
-            yield FittedPipeline(self, schema, fitted, engine.origin, built=(layout, table)), table, data
+                inputs = step.inputs(table, chosen, name)
+                each = FittedStep(name, step, [column.name for column in inputs.columns], None)
+                if not each.is_idle:
+                    refuse_misplaced(step, inputs, fitted)
+                    refuse_no_rows(step, data, fitted)
+                    state = step.refit(data, inputs, kept.state) if kept else step.fit(data, inputs)
+                    each = replace(
+                        each, state=settled(state, before.state, data, inputs) if before else state
+                    )
+                table = each.apply(table, self._settings.max_columns)
+                data = data.following(table, is_row_step=isinstance(step, RowStep))
+                fitted.append(each)
+        if not table.output(with_target=False):
+            raise ColumnError(
+                "the output would have no columns",
+                "The source has no features, or the steps leave none of them.",
+            )
+        return table, data
 
     @classmethod
     def from_yaml(cls, source: str | PathLike[str]) -> "Pipeline":
         """A pipeline from a recipe: the path of a YAML file, or the YAML itself."""
-        return cls.from_plain(recipe.read(source))
+        form, lines = recipe.read(source)
+        with lines.blamed():
+            pipeline = cls.from_plain(form)
+        pipeline._lines = lines.of_steps(list(pipeline.steps))
+        return pipeline
 
     def to_yaml(self, path: str | PathLike[str] | None = None) -> str:
         """The recipe as YAML, which is also written to `path` if there is one."""
@@ -128,10 +191,14 @@ class Pipeline:
             )
         options = {name: value for name, value in form.items() if name != "steps"}
         for name in options.keys() - Settings.__dataclass_fields__.keys():
-            raise ParameterError(
-                f"a recipe has no option {name!r}", suggest(name, Settings.__dataclass_fields__)
-            )
-        return cls(*map(step_from_plain, form["steps"]), **options)
+            with at_place(name):
+                remedy = suggest(name, ["steps", *Settings.__dataclass_fields__])
+                raise ParameterError(f"a recipe has no option {name!r}", remedy)
+        steps = []
+        for position, step in enumerate(form["steps"]):
+            with at_place("steps", position):
+                steps.append(step_from_plain(step))
+        return cls(*steps, **options)
 
     def to_plain(self, *, defaults: bool = False) -> dict[str, Any]:
         steps = [{step.type_name: step.to_plain(defaults=defaults)} for step in self._steps.values()]
@@ -148,9 +215,20 @@ class Pipeline:
         return "Pipeline(" + "".join(f"\n    {line}," for line in lines) + ("\n)" if lines else ")")
 
 
-def load(path: str | PathLike[str]) -> FittedPipeline:
-    """Open a fitted pipeline that `save` wrote."""
-    with storage.opened(path) as saved:
+def load(where: str | PathLike[str], *, con: Any = None, version: int | None = None) -> FittedPipeline:
+    """Open a fitted pipeline that `save` wrote: a file or, with `con`, a name's latest or given version."""
+    if con is None:
+        if version is not None:
+            raise ParameterError("a file has no versions", "Pass con= to load from a database.")
+        return from_json(str(where), lambda: Path(where).read_text(encoding="utf-8-sig"))
+    from dbprep import warehouse
+
+    content = warehouse.content(where, con, version)
+    return from_json(str(where), lambda: content)
+
+
+def from_json(name: str, read: Callable[[], str]) -> FittedPipeline:
+    with storage.opened(name, read) as saved:
         return FittedPipeline.restored(Pipeline.from_plain(saved.recipe), saved)
 
 

@@ -1,7 +1,7 @@
 """What a pipeline expects of its source: each column's type, kind and role."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
@@ -65,10 +65,26 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Notation:
+    """How the user says that a CSV file spells its values."""
+
+    decimal: Literal[".", ","] | None = None
+    thousands: Literal[".", ",", " ", "'"] | None = None
+    date_formats: list[str] = field(default_factory=list)
+    missing: list[str] | None = None
+
+    def otherwise(self, other: "Notation") -> "Notation":
+        numbers = self if self.decimal or self.thousands else other
+        missing = other.missing if self.missing is None else self.missing
+        return Notation(numbers.decimal, numbers.thousands, self.date_formats or other.date_formats, missing)
+
+
+@dataclass(frozen=True)
 class Schema:
     fields: list[Field]
     # How the CSV file that was fitted spells a missing value, besides an empty cell.
     missing_markers: list[str]
+    notation: Notation = field(default_factory=Notation)  # of that file, and by default of later ones
 
     def markers_of(self, field: Field) -> Sequence[str]:
         """What means missing in a CSV column. Among numbers NA must; among text it may be Namibia."""

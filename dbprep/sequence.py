@@ -11,12 +11,20 @@ from dbprep.statistics import Data
 from dbprep.step import Inputs, RowStep, Stateless, Step
 
 
-def refuse_misplaced(step: Step[Any], inputs: Inputs, data: Data, earlier: Sequence[FittedStep]) -> None:
-    acting = [each for each in earlier if not each.is_idle]
+def grouping(steps: Iterable[Step[Any]]) -> list[str]:
+    """The columns by which any step groups or orders, and which selectors therefore skip."""
+    return [name for step in steps for name in (*step.group_names, *step.order_names)]
+
+
+def refuse_misplaced(step: Step[Any], inputs: Inputs, earlier: Sequence[FittedStep]) -> None:
     if step.reads_neighbours:
+        acting = [each for each in earlier if not each.is_idle]
         _refuse_changed_series(inputs, acting)
         _refuse_leak(step, inputs, acting)
-    changing = [each.name for each in acting if isinstance(each.step, RowStep)]
+
+
+def refuse_no_rows(step: Step[Any], data: Data, earlier: Sequence[FittedStep]) -> None:
+    changing = [each.name for each in earlier if not each.is_idle and isinstance(each.step, RowStep)]
     if changing and not isinstance(step, Stateless) and not data.rows:
         problem = f"no rows are left to learn from after the step {changing[-1]!r}"
         raise DataError(problem, "Let it, and any row step before it, keep more.")

@@ -1,11 +1,12 @@
 """The contract between a step and the pipeline."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import field
 from functools import reduce
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, get_args
 
+import dbprep
 from dbprep.errors import ColumnError, DataError, ParameterError
 from dbprep.names import Index
 from dbprep.parameters import Declaration, Name, as_tuple, from_plain, snake_case
@@ -21,11 +22,12 @@ from dbprep.types import Family
 State = TypeVar("State")
 T = TypeVar("T")
 Row = dict[str, Any]
+Leaves = Literal["alike", "nothing", "unknown"]
 # By the name of each input, the outputs that stand beside or in place of it.
 Made = Mapping[str, Sequence[Column]]
 Restored = Iterable[tuple[str, Column]]
 
-STEP_TYPES: dict[str, type["Step[Any]"]] = {}
+_DEFINED: dict[str, type["Step[Any]"]] = {}
 
 
 class Inputs(NamedTuple):
@@ -71,15 +73,19 @@ class Step(Declaration, ABC, Generic[State]):
     needs_columns: ClassVar[bool] = True  # whether it does nothing when it has chosen none
     keeps_units: ClassVar[bool] = False  # whether `inverse` may let its first output stand for an input
     reads_neighbours: ClassVar[bool] = False  # whether it is a time-series step
+    learns_its_outputs: ClassVar[bool] = False  # whether its state is its columns or categories
+    # What is known before a fit to be left under its inputs' names: columns of the same kinds, or nothing.
+    leaves: ClassVar[Leaves] = "alike"
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.type_name = snake_case(cls.__name__)
         if not hasattr(cls, "summary"):  # a base of other steps
             return
-        if STEP_TYPES.get(cls.type_name, cls).__module__ != cls.__module__:
+        known = _DEFINED if cls.__module__.startswith("dbprep.") else STEP_TYPES
+        if known.get(cls.type_name, cls).__module__ != cls.__module__:
             raise ParameterError(f"there already is a step called {cls.type_name}", "Rename the class.")
-        STEP_TYPES[cls.type_name] = cls
+        _DEFINED[cls.type_name] = cls
 
     @abstractmethod
     def choose(self, table: Table, grouping: Sequence[str]) -> list[Column]:
@@ -96,6 +102,10 @@ class Step(Declaration, ABC, Generic[State]):
     @abstractmethod
     def learned(self, state: State, inputs: Inputs) -> Iterable[Row]:
         """The state as the rows of a table for people."""
+
+    def refit(self, data: Data, inputs: Inputs, earlier: State) -> State:
+        """Learn again, so that the outputs and their categories stay those of an earlier state."""
+        return earlier if self.learns_its_outputs else self.fit(data, inputs)
 
     def described(self, state: State, inputs: Inputs) -> Iterable[str]:
         """Lines that printing a fitted pipeline shows, if the state reads better as text than as a table."""
@@ -129,6 +139,11 @@ class Step(Declaration, ABC, Generic[State]):
     def state_type(cls) -> Any:
         bases = (base for each in cls.__mro__ for base in getattr(each, "__orig_bases__", ()))
         return next(get_args(base)[0] for base in bases if get_args(base))
+
+    @property
+    def stems(self) -> Sequence[str]:
+        """How the names of those outputs start that are not named after an input."""
+        return as_tuple(getattr(self, "prefix", None))
 
     @property
     def group_names(self) -> tuple[str, ...]:
@@ -172,6 +187,8 @@ class Transform(SelectingStep[State]):
     """A step that makes new columns from those selected, in their place or beside them."""
 
     keep: bool = field(default=False, kw_only=True)
+
+    leaves: ClassVar[Leaves] = "unknown"
 
     def replaced(self, state: State, inputs: Inputs) -> Sequence[Column]:
         return () if self.keep else inputs.columns
@@ -220,6 +237,27 @@ class Stateless(Step[None]):
 
     def learned(self, state: None, inputs: Inputs) -> Iterable[Row]:
         return ({"column": column.name} for column in inputs.columns)
+
+
+class _StepTypes(Mapping[str, type[Step[Any]]]):
+    """By their names in recipes. A step's module is imported only once it is asked for."""
+
+    def __getitem__(self, name: str) -> type[Step[Any]]:
+        for public in dbprep.__all__:
+            if snake_case(public) == name:
+                getattr(dbprep, public)
+        return _DEFINED[name]
+
+    def __iter__(self) -> Iterator[str]:
+        for public in filter(lambda name: name[0].isupper(), dbprep.__all__):
+            getattr(dbprep, public)
+        return iter(sorted(_DEFINED))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+STEP_TYPES = _StepTypes()
 
 
 def step_from_plain(form: Any) -> Step[Any]:

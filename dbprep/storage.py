@@ -1,19 +1,18 @@
 """The fitted file: JSON that people can read and diff."""
 
+import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from os import PathLike
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from dbprep.drift.baseline import Baseline
 from dbprep.engines import Mark
 from dbprep.errors import DbprepError, FittedFileError
-from dbprep.files import draft_of
 from dbprep.methods import Matrix
 from dbprep.schema import Schema
 
@@ -42,20 +41,25 @@ class Saved:
     steps: list[SavedStep]
     output: list[str]
     fitted_on: Mark = field(default_factory=Mark)  # only if training rows are treated differently
+    baseline: Baseline | None = None
 
 
-def write(saved: Saved, path: str | PathLike[str]) -> None:
-    content = {"dbprep_format": FORMAT} | msgspec.to_builtins(saved, enc_hook=np.ndarray.tolist)
-    with draft_of(Path(path), replace=True) as draft:
-        draft.write_text(_formatted(content, "") + "\n", encoding="utf-8", newline="\n")
+def as_text(saved: Saved) -> str:
+    return _formatted({"dbprep_format": FORMAT} | _plain(saved), "") + "\n"
+
+
+def digest(saved: Saved) -> str:
+    """Of all that decides the output."""
+    content = _plain(replace(saved, fitted_on=Mark(), baseline=None))
+    return hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:12]
 
 
 @contextmanager
-def opened(path: str | PathLike[str]) -> Iterator[Saved]:
+def opened(name: str, read: Callable[[], str]) -> Iterator[Saved]:
     """A file's content. Whatever goes wrong in making sense of it, inside the block too, is its fault."""
-    problem = f"cannot open {str(path)!r}"
+    problem = f"cannot open {name!r}"
     try:
-        content = msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"))
+        content = msgspec.json.decode(read())
         version = content.get("dbprep_format") if isinstance(content, dict) else None
         if not isinstance(version, int) or version < 1:
             raise FittedFileError("it is not a fitted pipeline", "Pass a file that save() wrote.")
@@ -73,6 +77,11 @@ def opened(path: str | PathLike[str]) -> Iterator[Saved]:
         raise FittedFileError(
             f"{problem}: it is damaged, or not a fitted pipeline ({error})", remedy
         ) from error
+
+
+def _plain(saved: Saved) -> dict[str, Any]:
+    content: dict[str, Any] = msgspec.to_builtins(saved, enc_hook=np.ndarray.tolist)
+    return content
 
 
 def _matrix(type: Any, rows: Any) -> Matrix:

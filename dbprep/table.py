@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast
 from dbprep.engines import Layout
 from dbprep.errors import ColumnError, LimitError
 from dbprep.names import Index, Namer, slug
-from dbprep.schema import Field, Role, Schema
+from dbprep.schema import Field, Notation, Role, Schema
 from dbprep.selectors import Candidates, Selector
 from dbprep.sql import draws, views
 from dbprep.sql.columns import (
@@ -41,6 +41,8 @@ class Output(NamedTuple):
     column: Column
     suffix: str
     naming: Literal["suffixed", "in_place", "standalone"] = "suffixed"
+    is_complete: bool = False  # whether it is never missing
+    codes: Sequence[int] = ()  # its only possible values, if it has few
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Table:
             raw = source_column(name or each.name, found, each.kind)
             raw.levels = layout.levels.get(raw.name, ())
             if layout.is_text:
-                raw = _without_markers(raw, schema.markers_of(each))
+                raw = _from_cells(raw, each, schema, layout.notation.otherwise(schema.notation))
             elif layout.hides_nan and raw.may_be_nan and (layout.types or sql_type(each.type).is_number):
                 raw = formula(UNPLANNED, raw, type=raw.type, kind=raw.kind, may_be_nan=True)
             columns[each.name] = _conformed(raw, each)
@@ -195,6 +197,7 @@ class Table:
             column = output.column
             if column not in own:
                 column = adopted(column, name, label)
+                column.is_complete, column.codes = output.is_complete, output.codes
             elif column.name != name:
                 column = replace(column, name=name)
             beside[output.input.name].append(column)
@@ -225,10 +228,16 @@ class Table:
         return [names.get(at) or namer.claim(wanted[at]) for at in range(len(outputs))]
 
 
-def _without_markers(raw: Column, markers: Sequence[str]) -> Column:
-    if not markers:
-        return raw
-    return formula("columns.without_markers", raw, type=VARCHAR, kind=raw.kind, markers=markers)
+def _from_cells(raw: Column, field: Field, schema: Schema, notation: Notation) -> Column:
+    """A CSV column's text as SQL spells its values."""
+    type = sql_type(field.type)
+    if markers := schema.markers_of(field) if notation.missing is None else notation.missing:
+        raw = formula("columns.without_markers", raw, type=VARCHAR, kind=raw.kind, markers=markers)
+    if type.is_temporal and notation.date_formats:
+        return formula("columns.iso_date", raw, type=VARCHAR, kind=raw.kind, formats=notation.date_formats)
+    if type.is_number and field.role is not Role.KEY and (notation.thousands or notation.decimal == ","):
+        return views.plain_number(raw, notation.decimal or ".", notation.thousands)
+    return raw
 
 
 def _conformed(raw: Column, field: Field) -> Column:

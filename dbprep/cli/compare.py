@@ -1,18 +1,18 @@
 """`dbprep compare`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from dbprep import evaluation, recipe
-from dbprep.cli.options import FILE, connected, database_option, reported, source_option, tabulated
+from dbprep.cli.command import Command, Job, records, tabulated
+from dbprep.cli.options import FILE, source_options
 from dbprep.pipeline import Pipeline
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("recipes", nargs=-1, required=True, type=FILE)
-@source_option
-@database_option
 @click.option(
     "--learner",
     default="decision_tree",
@@ -25,10 +25,11 @@ from dbprep.pipeline import Pipeline
 @click.option("--group", multiple=True, metavar="COLUMN", help="Keep the rows with one value in one fold.")
 @click.option("--order-by", multiple=True, metavar="COLUMN", help="Test on rows later than those that train.")
 @click.option("--seed", default=0, metavar="N", help="Another gives other folds.")
+@source_options
 def compare(
+    job: Job,
     recipes: tuple[Path, ...],
-    source: str,
-    db: Path | None,
+    source: Any,
     learner: str,
     folds: int,
     metric: str | None,
@@ -43,22 +44,12 @@ def compare(
       dbprep compare plain.yml binned.yml --db warehouse.duckdb --source train
       dbprep compare a.yml b.yml --source train.csv --learner "knn: {k: 3}" --metric auc
     """
-    with reported():
-        names = [path.stem for path in recipes]
-        if len(set(names)) < len(names):
-            names = list(map(str, recipes))
-        pipelines = {name: Pipeline.from_yaml(path) for name, path in zip(names, recipes, strict=True)}
-        form = recipe.read(f"{learner}\n", "the learner")
-        with connected(db, source) as con:
-            found = evaluation.compare(
-                pipelines,
-                form,
-                source,
-                folds,
-                metric,
-                group=group or None,
-                order_by=order_by or None,
-                seed=seed,
-                con=con,
-            )
-    click.echo("\n".join(tabulated(found.columns, found.fetchall())))
+    names = [path.stem for path in recipes]
+    if len(set(names)) < len(names):
+        names = list(map(str, recipes))
+    pipelines = {name: Pipeline.from_yaml(path) for name, path in zip(names, recipes, strict=True)}
+    form, _ = recipe.read(f"{learner}\n", "the learner")
+    folding: dict[str, Any] = {"group": group or None, "order_by": order_by or None, "seed": seed}
+    with job.connect(source) as con:
+        rows = records(evaluation.compare(pipelines, form, source, folds, metric, con=con, **folding))
+    job.give(rows, tabulated(rows))

@@ -1,12 +1,13 @@
 """`dbprep rank`."""
 
 import math
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any, get_args
 
 import click
 
-from dbprep.cli.options import connected, database_option, reported, source_option, tabulated
+from dbprep.cli.command import Command, Job, records, tabulated
+from dbprep.cli.options import source_options
 from dbprep.methods.contingency import Missing
 from dbprep.selection import ranking
 from dbprep.selection.scores import Score
@@ -14,9 +15,7 @@ from dbprep.selection.scores import Score
 _BAR_WIDTH = 30
 
 
-@click.command()
-@source_option
-@database_option
+@click.command(cls=Command)
 @click.option("--target", metavar="COLUMN", help="The column to predict.")
 @click.option(
     "--score",
@@ -39,9 +38,10 @@ _BAR_WIDTH = 30
 )
 @click.option("--seed", default=0, metavar="N", help="Varies the folds and the sample.")
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Show only the best so many.")
+@source_options
 def rank(
-    source: str,
-    db: Path | None,
+    job: Job,
+    source: Any,
     scores: tuple[Score, ...],
     columns: tuple[str, ...],
     categorical: tuple[str, ...],
@@ -55,17 +55,20 @@ def rank(
       dbprep rank --source train.csv --target churned
       dbprep rank --db warehouse.duckdb --source train --target churned --score relieff --sample 1000
     """
-    with reported(), connected(db, source) as con:
+    with job.connect(source) as con:
         kinds = dict.fromkeys(categorical, "categorical")
         found = ranking.rank(
             source, score=list(scores), columns=columns or None, kinds=kinds, con=con, **options
         )
-    rows = [dict(zip(found.columns, row, strict=True)) for row in found.fetchall()[:top]]
-    values = [row[scores[0]] or 0.0 for row in rows]
+    rows = records(found)[:top]
+    job.give(rows, _lines(rows, scores[0]))
+
+
+def _lines(rows: list[dict[str, Any]], score: str) -> Iterator[str]:
+    values = [row[score] or 0.0 for row in rows]
     longest = max(filter(math.isfinite, [0.0, *values])) or 1.0
-    shown = [name for name in found.columns if name not in ("rank", "id_like")]
-    heading, *lines = tabulated(shown, [[row[name] for name in shown] for row in rows])
-    click.echo(heading)
-    for line, row, value in zip(lines, rows, values, strict=True):
+    table = tabulated([{name: row[name] for name in row if name not in ("rank", "id_like")} for row in rows])
+    yield from table[:1]
+    for line, row, value in zip(table[1:], rows, values, strict=True):
         bar = "#" * round(_BAR_WIDTH * min(max(value / longest, 0), 1))
-        click.echo(f"{line}  {bar}{'  id-like' * row['id_like']}".rstrip())
+        yield f"{line.ljust(len(table[0]))}  {bar}{'  id-like' * row['id_like']}".rstrip()

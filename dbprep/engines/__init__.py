@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from dbprep.engines.base import Engine, Fold, Layout, WriteMode
-from dbprep.engines.duckdb import DuckDB, connect
+from dbprep.engines.base import Engine, Fold, Layout
+from dbprep.engines.destinations import Destination, WriteMode
+from dbprep.engines.duckdb import DuckDB
+from dbprep.engines.duckdb_catalog import Catalog
 from dbprep.engines.duckdb_expressions import (
     check_pattern,
     is_time_zone,
@@ -12,10 +14,12 @@ from dbprep.engines.duckdb_expressions import (
     type_named,
 )
 from dbprep.engines.duckdb_results import relation_of, relation_of_columns
-from dbprep.engines.duckdb_sources import standalone_layout
+from dbprep.engines.duckdb_sources import connect, standalone_layout
 from dbprep.engines.marks import Mark, Origin
 
 __all__ = [
+    "Catalog",
+    "Destination",
     "Engine",
     "Fold",
     "Layout",

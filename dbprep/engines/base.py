@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
 
+from dbprep.engines.destinations import Destination
 from dbprep.engines.marks import Origin
+from dbprep.schema import Notation
 from dbprep.sql.templates import Dialect
 from dbprep.types import SqlType
 
-WriteMode = Literal["create", "replace"]
 Partial = TypeVar("Partial")
 Compute = Callable[[Sequence[pa.Array]], Sequence[pa.Array]]
 
@@ -23,6 +24,7 @@ class Layout:
     sql: str  # what follows FROM
     types: Mapping[str, SqlType] | None = None  # None if the source was not inspected
     is_text: bool = False  # whether every cell is text that the schema must interpret, as in CSV
+    notation: Notation = field(default_factory=Notation)  # of that text
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of ENUMs and ordered categories
     hides_nan: bool = True  # whether the planner may trust statistics that leave NaN out, as Parquet's do
 
@@ -104,6 +106,11 @@ class Engine(Protocol):
     def materialized(self, query: str) -> Any:
         """The query's result, computed now and held in memory, so that it outlives what was staged."""
 
-    def check_destination(self, destination: Any, mode: WriteMode) -> None: ...
+    def check_destination(self, destination: Destination) -> None:
+        """Refuse what can be refused before any work is done."""
 
-    def write(self, query: str, destination: Any, mode: WriteMode) -> None: ...
+    def write(self, query: str, destination: Destination) -> int:
+        """Store all of the query's rows, or none. Gives their number."""
+
+    def progress(self) -> float | None:
+        """For another thread: the share of the running query that is done, if that is known."""

@@ -15,8 +15,10 @@ import pyarrow as pa
 
 from dbprep.arrays import one_blas_thread, overlapped
 from dbprep.engines import duckdb_text
-from dbprep.engines.base import Compute, Engine, Fold, Layout, Partial, WriteMode
+from dbprep.engines.base import Compute, Engine, Fold, Layout, Partial
+from dbprep.engines.destinations import Destination
 from dbprep.engines.duckdb_errors import translated
+from dbprep.engines.duckdb_files import FileWriter
 from dbprep.engines.duckdb_sources import (
     ordered_categories,
     own_connection,
@@ -25,11 +27,11 @@ from dbprep.engines.duckdb_sources import (
     standalone_layout,
     statement,
 )
+from dbprep.engines.duckdb_tables import TableWriter
+from dbprep.engines.duckdb_writer import staged
 from dbprep.engines.locations import File, Query, TableName, locate
 from dbprep.engines.marks import Origin
 from dbprep.errors import DestinationError, ParameterError, SourceError
-from dbprep.files import already_exists, check_writable, draft_of
-from dbprep.schema import MARKERS
 from dbprep.sql.templates import Dialect, render
 from dbprep.types import Family, SqlType, sql_type
 
@@ -73,8 +75,8 @@ class DuckDB:
                 layout = standalone_layout(source)  # bound bare, since a subquery would rename twin columns
                 return replace(engine, layout=_described(layout, engine._bind(layout.sql)))
             if location:
-                file = location if isinstance(location, File) else None
-                return replace(engine, layout=standalone_layout(source), _file=file)._inspected()
+                file = _readable(location) if isinstance(location, File) else None
+                return replace(engine, layout=standalone_layout(file or source), _file=file)._inspected()
             if isinstance(source, duckdb.DuckDBPyRelation):
                 relation = source
                 engine = replace(engine, _is_callers=con is None or _belongs_to(source, con))
@@ -96,9 +98,9 @@ class DuckDB:
         if self._file.format == "json":
             duckdb_text.check_json(self.layout, labels, self.fetch)
             return types, []
-        detected = _types(self.relation(statement("detect_csv", self._file.pattern, MARKERS)))
-        first_line = self.relation(statement("csv_first_line", self._file.pattern)).columns
-        return duckdb_text.interpret_csv(self._file, first_line, detected, labels, declared, self.fetch)
+        return duckdb_text.interpret_csv(
+            self._file, labels, declared, lambda query: _types(self.relation(query)), self.fetch
+        )
 
     def reading(self, layout: Layout) -> "DuckDB":
         return replace(self, layout=layout)
@@ -124,15 +126,8 @@ class DuckDB:
 
     @contextmanager
     def staged(self, query: str) -> Iterator["DuckDB"]:
-        name = f"dbprep_stage_{urandom(8).hex()}"
-        self.fetch(statement("stage", name, query))
-        try:
-            yield replace(self, layout=Layout(statement("table", [name])), _file=None)._inspected(is_own=True)
-        finally:
-            with suppress(
-                SourceError
-            ):  # only an aborted transaction refuses, and its rollback drops the table
-                self.fetch(statement("drop", name))
+        with staged(query, self.fetch) as table:
+            yield replace(self, layout=Layout(table), _file=None)._inspected(is_own=True)
 
     @contextmanager
     def mapped(
@@ -208,36 +203,39 @@ class DuckDB:
             # Under its source's alias, it could not be joined with that.
             return self._bind(query).materialize().set_alias(f"dbprep_result_{urandom(4).hex()}")
 
-    def check_destination(self, destination: Any, mode: WriteMode) -> None:
-        match locate(destination):
-            case File(path, "parquet" | "csv"):
-                check_writable(Path(path), replace=mode == "replace")
-            case TableName() as table:
-                if not self._is_callers:
-                    raise DestinationError(
-                        f"writing the table {str(table)!r} needs its database's connection",
-                        "Pass con=, and a source on that same connection.",
-                    )
-                if mode == "create" and self._exists(table):
-                    raise already_exists(f"the table {str(table)!r}")
-            case _:
-                remedy = "Pass a table name, or a path that ends in .parquet or .csv."
-                raise DestinationError(f"cannot write to {destination!r}", remedy)
+    def check_destination(self, destination: Destination) -> None:
+        if isinstance(destination.place, TableName) and not self._is_callers:
+            raise DestinationError(
+                f"writing {destination} needs its database's connection",
+                "Pass con=, and a source on that same connection.",
+            )
+        if destination.is_view and self._relation is not None:
+            raise DestinationError(
+                "a view cannot read data in memory or a relation", "Pass a table name, a SELECT or a path."
+            )
+        self._writer(destination).check()
 
-    def write(self, query: str, destination: Any, mode: WriteMode) -> None:
-        location = locate(destination)
-        with translated(f"cannot write {str(destination)!r}", DestinationError):
-            if isinstance(location, File):
-                types = _types(self._bind(query))
-                with draft_of(Path(location.path), replace=mode == "replace") as draft:
-                    self._run(statement(f"write_{location.format}", query, str(draft), types)).fetchall()
-            elif isinstance(location, TableName):
-                # A permanent table would be hidden behind a temporary one of the same name.
-                *schema, name = location.parts
-                is_temporary = [part.lower() for part in schema] in (["temp"], ["temp", "main"])
-                is_temporary |= not schema and bool(self.fetch(statement("temporary_named", name)))
-                create = statement("write_table", query, location.parts, mode == "replace", is_temporary)
-                self._run(create).fetchall()
+    def write(self, query: str, destination: Destination) -> int:
+        return self._writer(destination).write(query)
+
+    def progress(self) -> float | None:
+        percent = self._con.query_progress()
+        return percent / 100 if percent >= 0 else None
+
+    def _writer(self, destination: Destination) -> TableWriter | FileWriter:
+        problem = f"cannot write {destination}"
+
+        def run(query: str) -> list[tuple[Any, ...]]:
+            with translated(problem, DestinationError):
+                return self._run(query).fetchall()
+
+        def types(query: str) -> dict[str, str]:
+            with translated(problem, DestinationError):
+                relation = self._bind(query)
+            return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+        writer = TableWriter if isinstance(destination.place, TableName) else FileWriter
+        return writer(destination, run, types)
 
     @cached_property
     def _idle(self) -> duckdb.DuckDBPyConnection:
@@ -246,18 +244,15 @@ class DuckDB:
         return self._con
 
     def _inspected(self, *, is_own: bool = False) -> "DuckDB":
-        everything = self.relation(statement("everything", self.layout.sql))
         if self._file and self.layout.is_text:
-            duckdb_text.refuse_ragged_csv(self._file, everything.columns)
+            everything = self.relation(statement("csv.first_row", self._file))
+            duckdb_text.refuse_misread_csv(
+                self._file, everything.columns, next(iter(everything.fetchall()), ())
+            )
+        else:
+            everything = self.relation(statement("everything", self.layout.sql))
         hides_nan = self._file.format == "parquet" if self._file else False if is_own else None
         return replace(self, layout=_described(self.layout, everything, hides_nan))
-
-    def _exists(self, table: TableName) -> bool:
-        try:
-            self.relation(statement("everything", statement("table", table.parts)))
-        except SourceError:  # binding fails without harm to a transaction
-            return False
-        return True
 
     # DuckDB takes an unknown table name for a variable of its caller, so these two have almost none.
 
@@ -272,14 +267,12 @@ class DuckDB:
         return self._idle.execute(_query) if self._relation is None else self._bind(_query)
 
 
-def connect(database: Path | None, *, read_only: bool) -> duckdb.DuckDBPyConnection:
-    with translated(f"cannot open the database {str(database)!r}"):
-        # The prefix keeps DuckDB from opening a CSV file, or ":memory:", as a database that vanishes.
-        return (
-            duckdb.connect(f"duckdb:{database.absolute()}", read_only=read_only)
-            if database
-            else duckdb.connect()
-        )
+def _readable(file: File) -> File:
+    if file.csv.codec == "utf-8":
+        return file
+    from dbprep.engines.transcoding import in_utf8
+
+    return in_utf8(file)
 
 
 def _quick_to_bind(query: str) -> str:

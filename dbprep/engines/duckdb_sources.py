@@ -2,6 +2,7 @@
 
 import mmap
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -16,7 +17,28 @@ from dbprep.sql.templates import render
 
 
 def statement(macro: str, *arguments: Any, **named: Any) -> str:
-    return render("duckdb", f"dialects/duckdb/statements.{macro}", *arguments, **named)
+    """Of a macro in `statements`, or of one addressed as `file.macro`."""
+    address = macro if "." in macro else f"statements.{macro}"
+    return render("duckdb", f"dialects/duckdb/{address}", *arguments, **named)
+
+
+def connect(
+    database: Path | None, *, read_only: bool, threads: int | None = None, memory_limit: str | None = None
+) -> duckdb.DuckDBPyConnection:
+    """For a command, which shows the progress of its queries itself."""
+    with translated(f"cannot open the database {str(database)!r}"):
+        # The prefix keeps DuckDB from opening a CSV file, or ":memory:", as a database that vanishes.
+        con = (
+            duckdb.connect(f"duckdb:{database.absolute()}", read_only=read_only)
+            if database
+            else duckdb.connect()
+        )
+    try:
+        con.execute(statement("configure", threads, memory_limit))
+    except duckdb.Error:
+        con.close()
+        raise ParameterError(f"{memory_limit!r} is no memory limit", "Write it as 500MB or 4GB.") from None
+    return con
 
 
 def own_connection() -> duckdb.DuckDBPyConnection:
@@ -26,7 +48,7 @@ def own_connection() -> duckdb.DuckDBPyConnection:
 
 def standalone_layout(source: Any) -> Layout:
     """How SQL reads a source that has a name, a query or a path, without looking at it."""
-    match locate(source):
+    match source if isinstance(source, File) else locate(source):
         case TableName(parts):
             return Layout(statement("table", parts))
         case Query(text):
@@ -34,10 +56,12 @@ def standalone_layout(source: Any) -> Layout:
         case File(path, None):
             raise SourceError(
                 f"cannot tell the format of {path!r}",
-                "Name .parquet, .csv or .json files, as in 'folder/*.parquet', or pass a relation.",
+                "Name .parquet, .csv or .json files, or a folder of Parquet files, or pass dp.Csv(path).",
             )
+        case File(_, "csv") as file:
+            return Layout(statement("csv.cells", file), is_text=True, notation=file.csv.notation)
         case File(_, format) as file:
-            return Layout(statement(f"read_{format}", file.pattern), is_text=format == "csv")
+            return Layout(statement(f"read_{format}", file.pattern))
     raise ParameterError(
         f"standalone SQL cannot read a {type(source).__name__}", "Pass a table name, a SELECT or a path."
     )

@@ -1,12 +1,18 @@
 """Tells the names, queries and paths that users pass apart."""
 
+import codecs
 import glob
 import os
 import re
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+import msgspec
 
 from dbprep.errors import ParameterError
+from dbprep.parameters import Declaration, Name, Names, as_tuple, checked, shown
+from dbprep.schema import Notation
 
 _FORMATS = {"parquet": "parquet", "pq": "parquet", "csv": "csv", "tsv": "csv"}
 _FORMATS |= dict.fromkeys(["json", "jsonl", "ndjson"], "json")
@@ -19,6 +25,62 @@ _QUERY = re.compile(
 _PART = r'"(?:[^"]|"")+"|[^".;]+'
 
 
+Lines = Annotated[int, msgspec.Meta(ge=0, le=10**9, description="a whole number of at least 0")]
+
+
+def _path(given: Any) -> str:
+    return str(checked("Csv: path", os.fsdecode(given) if isinstance(given, os.PathLike) else given, Name))
+
+
+class Csv(Declaration):
+    """A CSV file or glob, as a source, with what cannot be told from its content.
+
+    Args:
+        delimiter: What stands between the cells.
+        decimal: The decimal mark.
+        thousands: What stands between a number's groups of three digits.
+        date_format: A format such as "%d/%m/%Y", or several. ISO dates are read besides.
+        missing: What means missing, in every column, besides an empty cell. It replaces the usual markers.
+        encoding: Any that Python knows.
+        skip_rows: The lines above the column names, empty ones included.
+    """
+
+    path: Any = field(metadata={"read": _path, "leads": True})
+    delimiter: Name | None = field(default=None, kw_only=True)
+    decimal: Literal[".", ","] | None = field(default=None, kw_only=True)
+    thousands: Literal[".", ",", " ", "'"] | None = field(default=None, kw_only=True)
+    date_format: Names | None = field(default=None, kw_only=True)
+    missing: str | Sequence[str] | None = field(default=None, kw_only=True)
+    encoding: Name = field(default="utf-8", kw_only=True)
+    skip_rows: Lines = field(default=0, kw_only=True)
+
+    def validate(self) -> None:
+        if self.thousands == (self.decimal or "."):
+            raise ParameterError(f"Csv: {self.thousands!r} cannot mark both", "Pass the other as decimal=.")
+        for format in as_tuple(self.date_format):
+            if "%" not in format:
+                raise ParameterError(f"Csv: {shown(format)} is no date format", 'Write it as "%d/%m/%Y".')
+        try:
+            "".encode(self.encoding)
+        except (LookupError, ValueError):
+            remedy = 'Pass one such as "cp1252" or "utf-16".'
+            raise ParameterError(f"Csv: there is no encoding {self.encoding!r}", remedy) from None
+
+    @property
+    def codec(self) -> str:
+        name = codecs.lookup(self.encoding).name
+        return {"utf-8-sig": "utf-8", "ascii": "utf-8", "iso8859-1": "latin-1"}.get(name, name)
+
+    @property
+    def notation(self) -> Notation:
+        missing = (
+            None
+            if self.missing is None
+            else list(as_tuple([self.missing] if self.missing == "" else self.missing))
+        )
+        return Notation(self.decimal, self.thousands, list(as_tuple(self.date_format)), missing)
+
+
 @dataclass(frozen=True)
 class Query:
     text: str
@@ -28,11 +90,18 @@ class Query:
 class File:
     path: str
     format: str | None
+    csv: Csv = field(default_factory=lambda: Csv("-"))
 
     @property
     def pattern(self) -> str:
         """The path as a glob. A file that is really called d[1].csv must not find d1.csv."""
-        return glob.escape(self.path) if os.path.isfile(self.path) else self.path  # noqa: PTH113 - never raises
+        if os.path.isdir(self.path):  # noqa: PTH112 - never raises
+            return f"{glob.escape(self.path.rstrip('/'))}/**/*.parquet"
+        return glob.escape(self.path) if os.path.isfile(self.path) else self.path  # noqa: PTH113
+
+    @property
+    def compression(self) -> str | None:
+        return {"gz": "gzip", "zst": "zstd"}.get(self.path.rpartition(".")[2].lower())
 
 
 @dataclass(frozen=True)
@@ -45,6 +114,8 @@ class TableName:
 
 def locate(where: Any) -> Query | File | TableName | None:
     """What a string or path points to, or None for any other object."""
+    if isinstance(where, Csv):
+        return File(_file(where.path).path, "csv", where)
     if isinstance(where, os.PathLike):
         return _file(os.fsdecode(where))
     if not isinstance(where, str):
@@ -63,5 +134,7 @@ def locate(where: Any) -> Query | File | TableName | None:
 
 
 def _file(path: str) -> File:
-    extension = _EXTENSION.search(path)
-    return File(os.path.expanduser(path), extension and _FORMATS[extension[1].lower()])  # noqa: PTH111 - Path would mangle URLs
+    path, extension = os.path.expanduser(path), _EXTENSION.search(path)  # noqa: PTH111 - Path would mangle URLs
+    if os.path.isdir(path):  # noqa: PTH112
+        return File(path, "parquet")
+    return File(path, extension and _FORMATS[extension[1].lower()])

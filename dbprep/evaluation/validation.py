@@ -86,7 +86,7 @@ def _result(pipeline: Pipeline, learner: Learner, part: Part, metric: Metric) ->
     with pipeline.fitting(part.train) as (fitted, table, data):
         task = Task.of_target(data, Inputs(table.features, (), table, "learner"))
         classes, score = task.labels.classes, scores.scorer(metric, of_classes=bool(task.classes))
-        engine, table, _ = fitted.scoring_run(part.test, part.train)
+        engine, table, _ = fitted.plan.scoring_run(part.test, part.train)
         assert table.target
         target = views.finite(table.target) if table.target.kind is Kind.NUMERIC else table.target
         actual = views.category(target) if classes else views.double(target)

@@ -123,6 +123,9 @@ class Column:
     entries: Entries | None = field(default=None, repr=False)  # of a sparse column whose keys are known
     check: Check | None = field(default=None, repr=False)
     is_costly: bool = field(default=False, repr=False)  # to compute, as a model's prediction is
+    # Of a step's output, whatever the source holds: that it is never missing, and its only possible values.
+    is_complete: bool = field(default=False, repr=False)
+    codes: Sequence[int] = field(default=(), repr=False)
     label: Label | None = None
     serial: int = field(default_factory=_serials.__next__, init=False, repr=False)
 

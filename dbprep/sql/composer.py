@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any
@@ -33,6 +33,8 @@ _DEPTH = {"(": 1, "[": 1, "CASE": 1, ")": -1, "]": -1, "END": -1}
 # Computed columns that the source holds already, and their names there.
 Held = Mapping[Derivation, str]
 _NOTHING: Held = MappingProxyType({})
+# Gives the SQL of a table that holds a lookup, which is then not written out.
+Stored = Callable[[Column], str]
 
 
 @dataclass
@@ -55,10 +57,11 @@ def select(
     *,
     rows: Rows = ALL_ROWS,
     order: Order | None = None,
+    stored: Stored | None = None,
 ) -> str:
     """One SELECT of the outputs."""
     outputs = {name: passed_through(column) for name, column in outputs.items()}
-    layout = _Layout(source, held, rows, list(outputs.values()), dialect, order or rows.order)
+    layout = _Layout(source, held, rows, list(outputs.values()), dialect, order or rows.order, stored=stored)
     layout.final.items = [(layout.expression(column), name) for name, column in outputs.items()]
     sort_keys = list(map(layout.expression, layout.sort_keys))
     return render(dialect, "query.select", layout.earlier, layout.final, sort_keys)
@@ -93,8 +96,9 @@ class _Layout:
         order: Order,
         *,
         is_summary: bool = False,
+        stored: Stored | None = None,
     ) -> None:
-        self._dialect, self._held, self._rows = dialect, held, rows
+        self._dialect, self._held, self._rows, self._stored = dialect, held, rows, stored
         self._references: dict[Column, str] = {}  # in the layer being written
         self._rendered: dict[Formula | str, list[str]] = {}
         self.sort_keys = rows.sort_keys if rows.shuffle and order != "any" else []
@@ -155,7 +159,10 @@ class _Layout:
                 tables[column] = f"lookup{len(tables) + 1}"
                 copies = [each for each in self._rows.copies if self._places.home[each] > level]
                 keys = [self._operand(key) for key in [*origin.inputs, *(copies if origin.per_item else ())]]
-                layer.joins.append(render(self._dialect, "query.join", tables[column], keys, origin, source))
+                stored = self._stored and self._stored(column)
+                layer.joins.append(
+                    render(self._dialect, "query.join", tables[column], keys, origin, source, stored)
+                )
                 layer.reads_twice |= bool(origin.per_item)
             elif isinstance(origin, Joined):
                 self._references[column] = f"{tables[origin.inputs[0]]}.c{origin.position}"

@@ -58,6 +58,15 @@ def comment(text: str) -> str:
     return "-- " + "".join(character if character.isprintable() else " " for character in text)
 
 
+def jinja_text(text: str) -> str:
+    """Text that Jinja, as dbt runs it, gives back as it is."""
+    return text.replace("{", '{{ "{" }}')
+
+
+def jinja_value(value: str | Sequence[str] | None) -> str:
+    return "none" if value is None else repr(value if isinstance(value, str) else list(value))
+
+
 def packed(values: Sequence[Value | None]) -> tuple[str, str, str]:
     """Many values as one literal, which plans far faster than a list: the text, its separator, its NULL."""
     types = set(map(type, values)) - {NoneType}

@@ -22,6 +22,15 @@ def render(dialect: Dialect, macro: str, /, *arguments: Any, **named: Any) -> st
     return _macro(dialect, macro)(*arguments, **named).strip()
 
 
+def verbatim(name: str) -> str:
+    """A file among the templates that is for another program to render."""
+    return (_folder() / name).read_text(encoding="utf-8")
+
+
+def _folder() -> Path:
+    return next(folder for folder in _FOLDERS if folder.is_dir())
+
+
 @cache
 def _macro(dialect: Dialect, address: str) -> Callable[..., str]:
     file, name = address.rsplit(".", 1)
@@ -37,7 +46,7 @@ def _environment(dialect: Dialect) -> "jinja2.Environment":
     import jinja2
 
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(next(folder for folder in _FOLDERS if folder.is_dir())),
+        loader=jinja2.FileSystemLoader(_folder()),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -49,6 +58,7 @@ def _environment(dialect: Dialect) -> "jinja2.Environment":
         literal=quoting.literal,
         type_name=quoting.type_name,
         comment=quoting.comment,
+        jinja_value=quoting.jinja_value,
         packed=quoting.packed,
         numbered=quoting.numbered,
     )

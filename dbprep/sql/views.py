@@ -115,9 +115,23 @@ def converted(column: Column, type: SqlType, *, verbatim: bool = False) -> Colum
     remedy = f"The pipeline reads this column as {type}: correct the value, or convert it in the source."
     if type.is_temporal and column.type.family is Family.TEXT:
         remedy = (
-            "Write dates as YYYY-MM-DD, or parse them in the source, as con.read_csv(date_format=...) does."
+            "Write dates as YYYY-MM-DD, or pass date_format= to dp.Csv(path, ...), or parse them with Cast."
         )
+    if type.is_number and column.type.family is Family.TEXT:
+        remedy += " For a CSV file, pass decimal=, thousands= or missing= to dp.Csv(path, ...)."
     return guarded(attempt, Check(passes, column, column.name, "cannot convert the value", remedy))
+
+
+def plain_number(text: Column, decimal: str, thousands: str | None) -> Column:
+    """Text such as 1.234,5 as 1234.5. Marks in other places are an error, since they mean something else."""
+    whole = rf"(\d{{1,3}}([{thousands}]\d{{3}})+|\d*)" if thousands else r"\d*"
+    pattern = rf"[^.,' ]*|\s*[-+]?{whole}([{decimal}]\d*)?([eE][-+]?\d+)?\s*"
+    marks: dict[str, Any] = {"decimal": decimal, "thousands": thousands, "pattern": pattern}
+    plain = formula("columns.plain_number", text, type=VARCHAR, kind=text.kind, **marks)
+    problem = f"with decimal={decimal!r} and thousands={thousands!r}, it cannot hold the number"
+    return required(
+        text, plain, problem, "Pass this file's own decimal= and thousands= to dp.Csv(path, ...)."
+    )
 
 
 def guarded(column: Column, check: Check) -> Column:

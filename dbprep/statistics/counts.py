@@ -56,6 +56,11 @@ def distinct(scan: Scan, columns: Sequence[Column]) -> list[int]:
     return [count for chunk in some for count in scan.fetch("statistics/counts.distinct", chunk)[0]]
 
 
+def missing(scan: Scan, columns: Sequence[Column]) -> list[int]:
+    some = chunks([views.present(column) for column in columns], 200)
+    return [count for chunk in some for count in scan.fetch("statistics/counts.missing", chunk)[0]]
+
+
 def presence(scan: Scan, columns: Sequence[Column]) -> list[tuple[int, bool]]:
     """Per column, how many values are not missing, and whether any two of those differ."""
     found = []

@@ -215,6 +215,9 @@ class Data:
     def distinct(self, columns: Sequence[Column]) -> list[int]:
         return counts.distinct(self._scan, columns)
 
+    def missing(self, columns: Sequence[Column]) -> list[int]:
+        return counts.missing(self._scan, columns)
+
     def presence(self, columns: Sequence[Column]) -> list[tuple[int, bool]]:
         return counts.presence(self._scan, columns)
 

@@ -23,6 +23,10 @@ _MOST_CLASSES = 1000
 _MOST_CLASSES_DESCRIBED = 100
 
 
+class NoTarget(ParameterError):
+    pass
+
+
 @dataclass(frozen=True)
 class Labels:
     """A column of the labels that `outcome` describes. Without one, no row has a label."""
@@ -70,7 +74,7 @@ class Target:
     @property
     def column(self) -> Column:
         if self.current is None:
-            raise ParameterError("this step needs a target", "Name one with the pipeline's target=.")
+            raise NoTarget("this step needs a target", "Name one with the pipeline's target=.")
         return self.current
 
     @cached_property

@@ -32,6 +32,7 @@ class Cluster(Transform[Clusters]):
 
     summary = "relates each row to the clusters"
     accepts = DENSE
+    learns_its_outputs = True
 
     def fit(self, data: Data, inputs: Inputs) -> Clusters:
         found: Clusters = self.learner.train(Task(data, data, inputs))

@@ -48,6 +48,7 @@ class ImputeModel(Transform[dict[str, Filler]]):
     summary = "fills missing values with predictions"
     accepts = (Kind.NUMERIC, Kind.CATEGORICAL)
     keeps_units = True
+    leaves = "alike"
 
     @property
     def differs_in_training(self) -> bool:

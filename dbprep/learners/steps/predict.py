@@ -54,6 +54,10 @@ class Predict(Step[Predictors]):
 
     summary = "predicts the target"
 
+    @property
+    def stems(self) -> list[str]:
+        return [self.prefix or ("prediction" if self.output == "label" else "probability")]
+
     def validate(self) -> None:
         self.refuse_unless(not self.use_target, "a step without use_target", "folds", "seed")
         if isinstance(self.learner, Estimator):
@@ -87,14 +91,9 @@ class Predict(Step[Predictors]):
             prediction = out_of_fold(state.folds, CrossFit(inputs, self.folds, self.seed))
         else:
             prediction = state.model.predict(table)
-        prediction, name, classes = prediction.costly(), self.prefix or "probability", state.classes or []
+        prediction, (name,), classes = prediction.costly(), self.stems, state.classes or []
         if self.output == "label":
-            yield Output(
-                last,
-                prediction.in_type_of(table.target, state.classes),
-                self.prefix or "prediction",
-                "standalone",
-            )
+            yield Output(last, prediction.in_type_of(table.target, state.classes), name, "standalone")
         elif len(classes) == 2:
             yield Output(last, prediction.probabilities[state.positive], name, "standalone")
         else:

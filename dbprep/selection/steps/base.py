@@ -16,6 +16,7 @@ class Choosing(SelectingStep[State]):
     """A step that leaves some of its columns out, and the others as they are."""
 
     accepts: ClassVar[tuple[Kind, ...]] = DENSE
+    learns_its_outputs = True
 
     @abstractmethod
     def kept(self, state: State) -> Container[str]: ...

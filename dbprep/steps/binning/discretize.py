@@ -120,6 +120,9 @@ class Discretize(Transform[Binning]):
             bins = list(self._with_evidence(data, inputs, bins))
         return Binning(labels.classes, {c.name: each for c, each in zip(inputs.columns, bins, strict=True)})
 
+    def refit(self, data: Data, inputs: Inputs, earlier: Binning) -> Binning:
+        return self.fit(data, inputs) if self.output == "woe" else earlier  # bins are categories
+
     def outputs(self, state: Binning, inputs: Inputs) -> Iterator[Output]:
         cross_fit = CrossFit(inputs, self.folds, self.seed)
         for column in inputs.columns:
@@ -127,9 +130,8 @@ class Discretize(Transform[Binning]):
             if self.output == "thresholds":
                 x = views.number(column)
                 for cut, text in zip(bins.cuts, cutting.spelt(bins.cuts), strict=True):
-                    yield Output(
-                        column, formula("steps/encoding.above", x, type=TINYINT, limit=cut), f"gt_{text}"
-                    )
+                    flag = formula("steps/encoding.above", x, type=TINYINT, limit=cut)
+                    yield Output(column, flag, f"gt_{text}", is_complete=column.is_complete, codes=(0, 1))
             elif bins.evidence:
                 weights = cross_fit.look_up(_bin(column, bins), bins.evidence.bins, bins.evidence.weights)
                 yield from class_outputs(column, weights, state.classes, "woe")
@@ -138,7 +140,8 @@ class Discretize(Transform[Binning]):
                 if self.output == "label":
                     binned = element(binned, labels := cutting.labels(bins.cuts), VARCHAR, Kind.CATEGORICAL)
                     binned.levels = labels
-                yield Output(column, binned, "bin", "in_place")
+                codes = range(len(bins.cuts) + 1) if self.output == "index" else ()
+                yield Output(column, binned, "bin", "in_place", column.is_complete, codes)
 
     def learned(self, state: Binning, inputs: Inputs) -> Iterator[Row]:
         return table_rows(state)

@@ -39,6 +39,7 @@ class DropUseless(SelectingStep[Verdicts]):
     distinct: Share | None = 0.99
 
     summary = "leaves useless columns out"
+    learns_its_outputs = True
 
     def fit(self, data: Data, inputs: Inputs) -> Verdicts:
         presence = dict(zip(inputs.columns, data.presence(inputs.columns), strict=True))

@@ -51,7 +51,9 @@ class CountEncode(Transform[dict[str, Frequencies]]):
                 if self.share
                 else Values("count", BIGINT, seen.counts, 0)
             )
-            yield Output(column, look_up_one(column, seen.values, wanted), wanted.name, "in_place")
+            yield Output(
+                column, look_up_one(column, seen.values, wanted), wanted.name, "in_place", is_complete=True
+            )
 
     def learned(self, state: dict[str, Frequencies], inputs: Inputs) -> Iterator[Row]:
         for name, seen in state.items():

@@ -62,6 +62,7 @@ class GroupValues(Transform[Groupings]):
 
     summary = "merges categories"
     accepts = (Kind.CATEGORICAL, Kind.NUMERIC, Kind.TEMPORAL)
+    learns_its_outputs = True
 
     def validate(self) -> None:
         self.refuse_unless(

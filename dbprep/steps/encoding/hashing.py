@@ -42,4 +42,4 @@ class HashEncode(Stateless, Transform[None]):
                 continue
             for number in range(self.buckets):
                 flag = formula("steps/encoding.indicator", bucket, type=TINYINT, number=number)
-                yield Output(column, flag, f"hash{number}")
+                yield Output(column, flag, f"hash{number}", is_complete=True, codes=(0, 1))

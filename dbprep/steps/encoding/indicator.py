@@ -35,7 +35,7 @@ class Indicator(Stateless, Transform[None]):
     def outputs(self, state: None, inputs: Inputs) -> Iterator[Output]:
         for column in inputs.columns:
             flag = self._by_size(column) if self.values is None else self._by_value(column, self.values)
-            yield Output(column, flag, "flag", "in_place")
+            yield Output(column, flag, "flag", "in_place", column.is_complete, (0, 1))
 
     def _by_size(self, column: Column) -> Column:
         if not (column.type.is_number or column.type.family in (Family.BOOLEAN, Family.NULL)):

@@ -33,6 +33,8 @@ class Obfuscate(SelectingStep[Aliased]):
 
     summary = "gives columns and values neutral names"
     accepts = (Kind.NUMERIC, Kind.CATEGORICAL, Kind.TEMPORAL, Kind.TEXT)
+    learns_its_outputs = True
+    leaves = "nothing"
 
     def validate(self) -> None:
         self.refuse_unless(self.values, "values=True", "unknown", "seed")

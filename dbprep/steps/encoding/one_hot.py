@@ -55,6 +55,8 @@ class OneHot(Transform[dict[str, Categories]]):
 
     summary = "makes an indicator per category"
     accepts = (Kind.CATEGORICAL, Kind.NUMERIC, Kind.TEMPORAL)
+    learns_its_outputs = True
+    leaves = "nothing"
 
     def fit(self, data: Data, inputs: Inputs) -> dict[str, Categories]:
         counts = data.counts(inputs.columns, (self.max_categories or _MOST_CATEGORIES) + 1)
@@ -69,7 +71,7 @@ class OneHot(Transform[dict[str, Categories]]):
             for number, indicator in enumerate(indicators, start=1):
                 if not self._is_dropped(number, indicators):
                     flag = formula("steps/encoding.indicator", code, type=TINYINT, number=number)
-                    yield Output(column, flag, indicator.suffix)
+                    yield Output(column, flag, indicator.suffix, is_complete=True, codes=(0, 1))
 
     def inverse(self, state: dict[str, Categories], inputs: Inputs, made: Made) -> Restored:
         for column in inputs.columns:

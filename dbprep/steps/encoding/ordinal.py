@@ -46,6 +46,7 @@ class _Ordering(Transform[Rankings]):
     seed: int = field(default=0, kw_only=True)
 
     accepts = (Kind.CATEGORICAL, Kind.NUMERIC, Kind.TEMPORAL)
+    learns_its_outputs = True
 
     def validate(self) -> None:
         self.refuse_unless(self.order == "target", 'order="target"', "folds")
@@ -181,6 +182,7 @@ class Thermometer(_Ordering):
     """
 
     summary = "makes an indicator per level reached"
+    leaves = "nothing"
 
     def fit(self, data: Data, inputs: Inputs) -> Rankings:
         rankings = super().fit(data, inputs)
@@ -194,7 +196,7 @@ class Thermometer(_Ordering):
         for column, code in self._codes(state, inputs):
             for below, value in enumerate(state[column.name].values[1:]):
                 flag = formula("steps/encoding.above", code, type=TINYINT, limit=below)
-                yield Output(column, flag, f"ge_{spelt(value)}")
+                yield Output(column, flag, f"ge_{spelt(value)}", codes=(0, 1))
 
     def inverse(self, state: Rankings, inputs: Inputs, made: Made) -> Restored:
         for column in inputs.columns:

@@ -68,6 +68,7 @@ class Impute(Transform[Fills]):
     summary = "fills missing values"
     accepts = (Kind.NUMERIC, Kind.CATEGORICAL, Kind.TEMPORAL, Kind.TEXT)
     keeps_units = True
+    leaves = "alike"
 
     def validate(self) -> None:
         if self.strategy == "constant" and self.value is None:
@@ -126,11 +127,10 @@ class Impute(Transform[Fills]):
             if kind is Kind.NUMERIC and x.type != DOUBLE:
                 filled.as_double = with_fill(views.double(column), views.cast(value, DOUBLE), kind)
             filled.levels = column.levels
-            yield Output(column, filled, "imputed", "in_place")
+            yield Output(column, filled, "imputed", "in_place", is_complete=True)
             if self.indicator:
-                yield Output(
-                    column, views.is_missing(views.double(column) if filled.as_double else x), "missing"
-                )
+                flag = views.is_missing(views.double(column) if filled.as_double else x)
+                yield Output(column, flag, "missing", is_complete=True, codes=(0, 1))
 
     def inverse(self, state: Fills, inputs: Inputs, made: Made) -> Restored:
         for name, (filled, *flags) in made.items():

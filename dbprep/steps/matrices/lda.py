@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from dbprep.errors import ParameterError
@@ -13,7 +13,7 @@ from dbprep.schema import Kind
 from dbprep.selectors import Columns, numeric
 from dbprep.statistics import Data
 from dbprep.step import Inputs, Row, Transform, columns_or, same_length
-from dbprep.steps.matrices.shared import check_size, components, loading_rows
+from dbprep.steps.matrices.shared import aligned, check_size, components, loading_rows
 from dbprep.table import Output
 
 
@@ -44,6 +44,7 @@ class LDA(Transform[Separation]):
 
     summary = "projects onto the directions that separate the classes"
     accepts = (Kind.NUMERIC,)
+    leaves = "nothing"
 
     def fit(self, data: Data, inputs: Inputs) -> Separation:
         labels, width = data.target.classes(), len(inputs.columns)
@@ -59,6 +60,10 @@ class LDA(Transform[Separation]):
             found.matrix, found.class_sizes, found.class_sums, count, self.shrinkage or 0.0
         )
         return Separation(found.mean.tolist(), shrinkage, shares.tolist(), directions)
+
+    def refit(self, data: Data, inputs: Inputs, earlier: Separation) -> Separation:
+        found = replace(self, components=len(earlier.loadings)).fit(data, inputs)
+        return replace(found, loadings=aligned(found.loadings, earlier.loadings))
 
     def outputs(self, state: Separation, inputs: Inputs) -> Iterator[Output]:
         return components(inputs, inputs.columns, state.loadings, self.prefix, self.keep, state.means)

@@ -1,7 +1,7 @@
 """Principal component analysis."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import msgspec
@@ -15,7 +15,7 @@ from dbprep.schema import Kind
 from dbprep.selectors import Columns, numeric
 from dbprep.statistics import Data
 from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or, same_length
-from dbprep.steps.matrices.shared import check_size, components, loading_rows, restored
+from dbprep.steps.matrices.shared import aligned, check_size, components, loading_rows, restored
 from dbprep.table import Output
 
 
@@ -53,6 +53,7 @@ class PCA(Transform[Projection]):
 
     summary = "projects onto the principal components"
     accepts = (Kind.NUMERIC,)
+    leaves = "nothing"
 
     def validate(self) -> None:
         if self.components and self.variance:
@@ -62,6 +63,10 @@ class PCA(Transform[Projection]):
         width = len(inputs.columns)
         check_size(data, width, 1 if self.variance else self.components or width)
         return principal_components(data, inputs, self.standardize, self.components, self.variance)
+
+    def refit(self, data: Data, inputs: Inputs, earlier: Projection) -> Projection:
+        found = principal_components(data, inputs, self.standardize, len(earlier.loadings))
+        return replace(found, loadings=aligned(found.loadings, earlier.loadings))
 
     def outputs(self, state: Projection, inputs: Inputs) -> Iterator[Output]:
         # Beyond the rank a sum would be rounding noise, which a later step could scale up into a feature.

@@ -51,6 +51,8 @@ class RandomProjection(Transform[Drawn]):
 
     summary = "projects onto random directions"
     accepts = (Kind.NUMERIC, Kind.SPARSE)
+    learns_its_outputs = True
+    leaves = "nothing"
 
     def validate(self) -> None:
         if self.components and self.eps:

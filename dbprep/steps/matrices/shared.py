@@ -54,6 +54,13 @@ def check_size(data: Data, width: int, count: int) -> None:
         )
 
 
+def aligned(loadings: Floats, earlier: Floats) -> Floats:
+    """Each component turned to point as it did, or its column would change its meaning with its sign."""
+    if loadings.shape != earlier.shape:
+        return loadings
+    return loadings * np.where(np.einsum("ij,ij->i", loadings, earlier) < 0, -1.0, 1.0)[:, None]
+
+
 def components(
     inputs: Inputs,
     matrix: Sequence[Column] | Entries,

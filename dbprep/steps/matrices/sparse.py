@@ -27,6 +27,12 @@ class ToSparse(Transform[FoundKeys]):
 
     summary = "gathers the values that are not 0"
     accepts = (Kind.NUMERIC, Kind.SPARSE)
+    learns_its_outputs = True
+    leaves = "nothing"
+
+    @property
+    def stems(self) -> list[str]:
+        return [self.into]
 
     def fit(self, data: Data, inputs: Inputs) -> FoundKeys:
         return find_keys(data, inputs.columns)
@@ -54,6 +60,8 @@ class ToDense(Transform[FoundKeys]):
 
     summary = "gives each key a column"
     accepts = (Kind.SPARSE,)
+    learns_its_outputs = True
+    leaves = "nothing"
 
     def fit(self, data: Data, inputs: Inputs) -> FoundKeys:
         return find_keys(data, inputs.columns)

@@ -1,7 +1,7 @@
 """Truncated singular value decomposition."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from dbprep.statistics import Data
 from dbprep.statistics.moments import too_large
 from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or, same_length
 from dbprep.steps.matrices.shared import (
+    aligned,
     as_matrix,
     check_size,
     components,
@@ -56,9 +57,16 @@ class SVD(Transform[Decomposition]):
 
     summary = "projects onto the singular vectors"
     accepts = (Kind.NUMERIC, Kind.SPARSE)
+    leaves = "nothing"
 
     def fit(self, data: Data, inputs: Inputs) -> Decomposition:
-        keys = find_keys(data, inputs.columns)
+        return self._decomposed(data, inputs, find_keys(data, inputs.columns))
+
+    def refit(self, data: Data, inputs: Inputs, earlier: Decomposition) -> Decomposition:
+        found = self._decomposed(data, inputs, earlier.keys)
+        return replace(found, loadings=aligned(found.loadings, earlier.loadings))
+
+    def _decomposed(self, data: Data, inputs: Inputs, keys: dict[str, list[str]]) -> Decomposition:
         matrix = as_matrix(inputs, keys)
         width = width_of(matrix)
         count = self.components or min(width, _USUAL_COMPONENTS)

@@ -47,6 +47,7 @@ class Whiten(Transform[Whitening]):
 
     summary = "removes the correlations, and scales to unit variance"
     accepts = (Kind.NUMERIC,)
+    leaves = "alike"
 
     def validate(self) -> None:
         self.refuse_unless(self.method == "pca", 'method="pca"', "prefix")

@@ -130,6 +130,10 @@ class FlagOutliers(_Outliers):
 
     summary = "marks outliers"
 
+    @property
+    def stems(self) -> list[str]:
+        return ["outlier"]
+
     def validate(self) -> None:
         super().validate()
         self.refuse_unless(self.method != "mahalanobis", 'a method other than "mahalanobis"', "per_column")

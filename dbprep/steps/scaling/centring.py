@@ -50,6 +50,7 @@ class _Centring(Transform[Scalings]):
     accepts = (Kind.NUMERIC,)
     _centre_name: ClassVar[str]
     _suffix: ClassVar[str]
+    leaves = "alike"
 
     @abstractmethod
     def _measures(self, data: Data, inputs: Inputs, groups: Groups | None) -> Measures: ...
@@ -70,7 +71,8 @@ class _Centring(Transform[Scalings]):
 
     def outputs(self, state: Scalings, inputs: Inputs) -> Iterator[Output]:
         for column, centre, spread in self._constants(state, inputs):
-            yield Output(column, self._by("standardize", column, centre, spread), self._suffix, "in_place")
+            scaled = self._by("standardize", column, centre, spread)
+            yield Output(column, scaled, self._suffix, "in_place", column.is_complete)
 
     def inverse(self, state: Scalings, inputs: Inputs, made: Made) -> Restored:
         by = [snapped(column, (key[at] for key in state.groups)) for at, column in enumerate(inputs.by)]

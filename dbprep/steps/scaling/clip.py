@@ -43,6 +43,7 @@ class Clip(Transform[dict[str, Fences]]):
     summary = "holds numbers between bounds"
     accepts = (Kind.NUMERIC,)
     keeps_units = True
+    leaves = "alike"
 
     def validate(self) -> None:
         rules = sum(rule is not None for rule in (self.quantiles, self.iqr, self.zscore))
@@ -74,7 +75,7 @@ class Clip(Transform[dict[str, Fences]]):
         for column in inputs.columns:
             fences = state[column.name]
             clipped = formula("steps/scaling.clip", views.double(column), low=fences.lower, high=fences.upper)
-            yield Output(column, clipped, "clipped", "in_place")
+            yield Output(column, clipped, "clipped", "in_place", column.is_complete)
 
     def learned(self, state: dict[str, Fences], inputs: Inputs) -> Iterator[Row]:
         return ({"column": name, "lower": each.lower, "upper": each.upper} for name, each in state.items())

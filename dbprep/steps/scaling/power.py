@@ -60,6 +60,7 @@ class PowerTransform(Transform[dict[str, Curve]]):
 
     summary = "makes skewed numbers more nearly normal"
     accepts = (Kind.NUMERIC,)
+    leaves = "alike"
 
     def validate(self) -> None:
         self.refuse_unless(not self._is_signed, 'method="box-cox"', "invalid")

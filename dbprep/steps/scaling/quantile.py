@@ -37,6 +37,7 @@ class QuantileScale(Transform[Knots]):
 
     summary = "replaces numbers with their place in the distribution"
     accepts = (Kind.NUMERIC,)
+    leaves = "alike"
 
     def fit(self, data: Data, inputs: Inputs) -> Knots:
         found = data.in_order(inputs.columns, self._knots)

@@ -36,6 +36,7 @@ class MinMax(Transform[dict[str, Extremes]]):
 
     summary = "scales to a range"
     accepts = (Kind.NUMERIC,)
+    leaves = "alike"
 
     def validate(self) -> None:
         if not 0 < self.range[1] - self.range[0] < math.inf:
@@ -58,7 +59,7 @@ class MinMax(Transform[dict[str, Extremes]]):
                 scaled = formula("steps/scaling.stretch", scaled, low=low, high=high, width=high - low)
             if self.clip:
                 scaled = formula("steps/scaling.clip", scaled, low=low, high=high)
-            yield Output(column, scaled, "scaled", "in_place")
+            yield Output(column, scaled, "scaled", "in_place", column.is_complete)
 
     def inverse(self, state: dict[str, Extremes], inputs: Inputs, made: Made) -> Restored:
         low, high = self.range
@@ -77,6 +78,7 @@ class MaxAbs(Transform[dict[str, Positive]]):
 
     summary = "scales by the largest magnitude"
     accepts = (Kind.NUMERIC,)
+    leaves = "alike"
 
     def fit(self, data: Data, inputs: Inputs) -> dict[str, float]:
         return {column.name: max(map(abs, bounds)) or 1.0 for column, bounds in bounds_of(data, inputs)}
@@ -84,7 +86,7 @@ class MaxAbs(Transform[dict[str, Positive]]):
     def outputs(self, state: dict[str, float], inputs: Inputs) -> Iterator[Output]:
         for column in inputs.columns:
             scaled = formula("steps/scaling.unit", views.number(column), min=0.0, span=state[column.name])
-            yield Output(column, scaled, "scaled", "in_place")
+            yield Output(column, scaled, "scaled", "in_place", column.is_complete)
 
     def inverse(self, state: dict[str, float], inputs: Inputs, made: Made) -> Restored:
         for name, scale in state.items():

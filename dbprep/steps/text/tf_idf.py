@@ -1,7 +1,7 @@
 """Texts as weighted counts of their terms."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Annotated, Literal
 
@@ -108,6 +108,9 @@ class TfIdf(Wording, Transform[Vocabularies]):
         labels = data.target.classes() if self.select and not is_plain_df else NO_LABELS
         return {column.name: self._vocabulary(data, column, labels) for column in inputs.columns}
 
+    def refit(self, data: Data, inputs: Inputs, earlier: Vocabularies) -> Vocabularies:
+        return {column.name: self._recounted(data, column, earlier[column.name]) for column in inputs.columns}
+
     def outputs(self, state: Vocabularies, inputs: Inputs) -> Iterator[Output]:
         for column in inputs.columns:
             entries = self._entries(column, state[column.name])
@@ -143,16 +146,30 @@ class TfIdf(Wording, Transform[Vocabularies]):
             raise DataError(
                 f"none of its {found.seen:,} terms passes {cuts}", "Cut less.", column=column.name
             )
-        rows, dfs, terms = data.rows, found.holding, found.texts.tolist()
-        idfs = 1 + np.log((1 + rows) / (1 + dfs)) if self.idf == "smooth" else np.log(rows / dfs)
+        dfs, terms = found.holding, found.texts.tolist()
         return Vocabulary(
             terms,
             found.occurrences.astype(int).tolist(),
             dfs.astype(int).tolist(),
-            idfs.tolist() if self.idf else None,
+            self._idfs(data.rows, dfs),
             found.scores.tolist() if self.select else None,
             forms_that_matter(forms, terms),
         )
+
+    def _recounted(self, data: Data, column: Column, earlier: Vocabulary) -> Vocabulary:
+        forms, places = self.find_forms(data, column), {term: at for at, term in enumerate(earlier.terms)}
+        rule = TermRule(places.__contains__, lambda counts, *_: counts, len(places), None)
+        found = data.best_terms(self.terms(self.tokens(column), forms), rule)
+        figures = np.zeros((2, len(places)))
+        figures[:, [places[term] for term in found.texts]] = found.occurrences, found.holding
+        counts, dfs = figures.astype(int).tolist()
+        idfs, forms = self._idfs(data.rows, figures[1]), forms_that_matter(forms, earlier.terms)
+        return replace(earlier, counts=counts, dfs=dfs, idfs=idfs, forms=forms)
+
+    def _idfs(self, rows: int, dfs: Floats) -> list[float] | None:
+        """At a refit, a term may be in no text. It then weighs as if in one."""
+        idfs = 1 + np.log((1 + rows) / (1 + dfs)) if self.idf == "smooth" else np.log(rows / dfs.clip(1))
+        return idfs.tolist() if self.idf else None
 
     def _best_terms(self, data: Data, column: Column, forms: Forms, labels: Labels) -> Terms:
         sizes = None

@@ -1,0 +1,1 @@
+"""Comparing new data with the data that was fitted."""

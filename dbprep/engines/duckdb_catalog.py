@@ -1,0 +1,50 @@
+"""What dbprep keeps in a database besides rows: table macros, and fitted pipelines."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from dbprep.engines.base import Layout
+from dbprep.engines.duckdb import DuckDB
+from dbprep.engines.duckdb_errors import translated
+from dbprep.engines.duckdb_sources import statement
+from dbprep.engines.locations import TableName, locate
+from dbprep.errors import DestinationError, ParameterError, SourceError
+from dbprep.files import already_exists
+
+
+class Catalog:
+    """Nothing is found out by failing, since that would abort the caller's transaction."""
+
+    def __init__(self, con: Any) -> None:
+        self._con, self._engine = con, DuckDB.open(statement("nothing"), con)
+
+    def macro_argument(self, name: str) -> Layout:
+        return Layout(statement("catalog.macro_argument", name))
+
+    def create_macro(self, name: str, replaces: bool, alone: str, with_history: str | None = None) -> None:
+        if not isinstance(macro := locate(name), TableName):
+            raise ParameterError(f"{name!r} is not a name for a macro")
+        for (is_built_in,) in self._engine.fetch(statement("catalog.macro_named", macro.parts)):
+            if is_built_in:
+                raise DestinationError(f"{name!r} would hide a function of DuckDB", "Choose another name.")
+            if not replaces:
+                raise already_exists(f"the macro {name!r}")
+        with translated(f"cannot create the macro {name!r}", DestinationError):
+            self._con.execute(statement("catalog.create_macro", macro.parts, replaces, alone, with_history))
+
+    def versions(self) -> list[tuple[str, int]]:
+        """Of all stored pipelines, rising."""
+        try:
+            self._engine.relation(statement("catalog.versions"))
+        except SourceError:
+            return []
+        return [(name, version) for name, version in self._engine.fetch(statement("catalog.versions"))]
+
+    def content(self, name: str, version: int) -> str:
+        return str(self._engine.fetch(statement("catalog.content", name, version))[0][0])
+
+    def store(self, name: str, version: int, record: pa.Table) -> None:
+        with translated(f"cannot store {name!r}", DestinationError):
+            self._con.execute(statement("catalog.create_store"))
+            self._con.from_arrow(record).query("record", statement("catalog.store", name, version)).fetchall()

@@ -1,0 +1,64 @@
+"""What writing to a table and to files have in common."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from os import urandom
+from typing import Any
+
+from dbprep.engines.destinations import Destination
+from dbprep.engines.duckdb_sources import statement
+from dbprep.errors import DataError, DbprepError
+
+Run = Callable[[str], list[tuple[Any, ...]]]
+
+
+@contextmanager
+def staged(query: str, run: Run) -> Iterator[str]:
+    """A temporary table of the query's rows, as it follows FROM."""
+    name = f"dbprep_stage_{urandom(8).hex()}"
+    run(statement("stage", name, query))
+    try:
+        yield statement("table", [name])
+    finally:
+        with suppress(DbprepError):  # only an aborted transaction refuses, and its rollback drops the table
+            run(statement("drop", name))
+
+
+@dataclass(frozen=True)
+class Writer:
+    destination: Destination
+    run: Run
+    types: Callable[[str], dict[str, str]]  # of a query's columns, in the engine's own words
+
+    @contextmanager
+    def batch(self, query: str) -> Iterator[str]:
+        """The same query, or for a merge, which reads it several times, one of a checked copy."""
+        if self.destination.mode != "merge":
+            yield query
+            return
+        with staged(query, self.run) as table:
+            if self.destination.is_by_key:
+                for *values, count in self.run(statement("writing.bad_key", table, self.destination.on)):
+                    key = ", ".join("NULL" if value is None else repr(value) for value in values)
+                    raise DataError(
+                        f"{count:,} rows have the key {key}" if count > 1 else "a row's key is missing",
+                        "A merge by key needs each row to have its own. Correct the source.",
+                        column=self.destination.on[0],
+                    )
+            yield statement("everything", table)
+
+    def conformed(self, query: str, present: Mapping[str, str]) -> str:
+        """With the columns that the destination has, in its order and types, unless that changes a value."""
+        ours = self.types(query)
+        theirs = self.destination.types_for(list(ours), present)
+        if changed := {name: (ours[name], type) for name, type in theirs.items() if type != ours[name]}:
+            (values,) = self.run(statement("writing.lost_in_casts", query, changed))
+            for name, value in zip(changed, values, strict=True):
+                if value is not None:
+                    raise DataError(
+                        f"{self.destination} has it as {theirs[name]}, which cannot hold the value {value!r}",
+                        'Change its type there, or pass mode="replace" to start anew.',
+                        column=name,
+                    )
+        return statement("writing.in_types", query, theirs)

@@ -1,0 +1,44 @@
+"""Storing a fitted pipeline's output, or the query for it."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dbprep.engines import Catalog, Destination
+from dbprep.engines.locations import Csv, File, locate
+from dbprep.plan import Plan, Run
+from dbprep.progress import watched_queries
+from dbprep.reading import Reader
+from dbprep.scoring import check_source
+
+
+def write(run: Run, destination: Destination) -> int:
+    outputs, rows, keys = run.outputs, run.table.rows, [column.name for column in run.table.keys]
+    destination = destination.of_columns(list(outputs), keys, repeats_rows=bool(rows.copies))
+    run.engine.check_destination(destination)
+    with (
+        watched_queries("Writing", run.engine.progress, f"to {destination}"),
+        Reader(run.engine, outputs.values(), rows, lazy=destination.is_view) as reader,
+    ):
+        check_source(reader, outputs.values())
+        query = reader.select(outputs)
+        return reader.engine.write(query, destination)
+
+
+def for_view(source: Any) -> Any:
+    """A view is read from other working directories."""
+    file = locate(source)
+    if not isinstance(file, File) or "://" in file.path:
+        return source
+    path = Path(file.path).absolute()
+    return replace(source, path=path) if isinstance(source, Csv) else path
+
+
+def create_macro(plan: Plan, name: str, con: Any, replaces: bool, training: bool, with_target: bool) -> None:
+    catalog = Catalog(con)
+    source, history = map(catalog.macro_argument, ["source", "history"])
+    queries = [
+        plan.standalone(source, earlier, training, with_target, "duckdb").select()
+        for earlier in ([None, history] if plan.series else [None])
+    ]
+    catalog.create_macro(name, replaces, *queries)
