@@ -410,8 +410,31 @@ LARGE += [
     for name in ("info_gain", "cfs")
 ]
 
+_SMALL = replace(MIXED, rows=1000)
+PRODUCTION = [
+    Job("help", _SMALL, {"duckdb": 1 / 3}, "production", runs=21),
+    *(
+        Job(name, MIXED, {"sql": 1 / 1.1}, "production", runs=3, is_headline=True)
+        for name in ("apply_table", "apply_parquet", "dbt_model")
+    ),
+    Job("apply_table", _SMALL, {"sql": None}, "production"),
+    Job("dbt_run", MIXED, {"sql": None, "pasted": None}, "production", runs=3, unchecked=("pasted",)),
+    *(
+        Job(name, replace(table, target="merge" in name), dict.fromkeys(peers), "production", runs=3)
+        for name, peers in {
+            "macro": ["sql"],
+            "merge_table": ["merge_into", "delete_insert"],
+            "merge_parquet": ["polars"],
+            "refit": ["fit"],
+            "drift": ["polars"],
+        }.items()
+        for table in (MIXED, _SMALL)
+    ),
+]
+
 JOBS = (
     MAIN
+    + PRODUCTION
     + SELECTION
     + LEARNERS
     + METRICS

@@ -1,10 +1,12 @@
 """Calls the Jinja macros in sql_templates/."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+import dbprep
 from dbprep.sql import quoting
 from dbprep.types import DOUBLE, INTEGER, TIMESTAMP, TIMESTAMPTZ, VARCHAR
 
@@ -51,6 +53,7 @@ def _environment(dialect: Dialect) -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=_compiled_templates(),
     )
     environment.filters.update(
         identifier=quoting.identifier,
@@ -67,3 +70,18 @@ def _environment(dialect: Dialect) -> "jinja2.Environment":
     )
     environment.globals["dialect"] = environment.get_template(f"dialects/{dialect}/expressions.sql.j2").module
     return environment
+
+
+def _compiled_templates() -> "jinja2.BytecodeCache | None":
+    """In the user's own temporary folder. Compiling them would take a third of a command's start."""
+    import jinja2
+
+    class WhereThereIsRoom(jinja2.FileSystemBytecodeCache):
+        def dump_bytecode(self, bucket: Any) -> None:
+            with suppress(OSError):
+                super().dump_bytecode(bucket)
+
+    try:
+        return WhereThereIsRoom(pattern=f"dbprep-{dbprep.__version__}-%s.cache")
+    except (OSError, RuntimeError):
+        return None

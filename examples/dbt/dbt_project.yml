@@ -1,0 +1,8 @@
+name: penguins
+profile: penguins
+
+flags:
+  send_anonymous_usage_stats: false
+
+vars:
+  through: 2009  # the last season that has been loaded

@@ -1,0 +1,3 @@
+{{ config(materialized='incremental') }}
+
+{{ dbprep_apply(ref('species_fit'), ref('penguins')) }}

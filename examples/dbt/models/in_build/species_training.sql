@@ -1,0 +1,3 @@
+{{ config(materialized='table') }}
+
+{{ dbprep_apply(ref('species_fit'), ref('train'), training=true) }}

@@ -1,0 +1,4 @@
+{{ config(materialized='table') }}
+
+select * from (select row_number() over () as id, * from {{ source('palmer', 'penguins') }})
+where year <= {{ var('through') }}

@@ -1,0 +1,1 @@
+select * from {{ ref('penguins') }} where year <= 2008
