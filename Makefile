@@ -9,10 +9,10 @@ demo: .venv/core
 test: .venv/dev
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
 
-lint: .venv/dev
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+lint: .venv/dev .venv/linters
+	.venv/linters/bin/ruff check .
+	.venv/linters/bin/ruff format --check .
+	.venv/linters/bin/mypy --python-executable $(BIN)/python
 
 # The wheel, with only its own dependencies and away from the checkout, must run the main job.
 wheel-test: .venv/dev
@@ -21,7 +21,8 @@ wheel-test: .venv/dev
 	cp -r examples "$$work"; $(PYTHON) -m venv "$$work/env"; cd "$$work"; \
 	env/bin/pip install --quiet dbprep-*.whl; \
 	env/bin/python examples/penguins.py > /dev/null; \
-	env/bin/dbprep run examples/penguins.yml --source examples/penguins.csv --to features.parquet
+	env/bin/dbprep run examples/penguins.yml --source examples/penguins.csv --to features.parquet; \
+	env/bin/dbprep dbt init --project-dir examples/dbt
 
 benchmark: .venv/dev
 	$(BIN)/pip install --quiet -e ".[benchmark]"
@@ -29,6 +30,11 @@ benchmark: .venv/dev
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+# Apart, since mypy and dbt need different versions of pathspec.
+.venv/linters: | $(BIN)/python
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet mypy ruff || { rm -rf $@; exit 1; }
 
 .venv/core: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet -e .

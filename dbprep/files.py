@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from dbprep.errors import DestinationError, LockedError
@@ -50,9 +50,12 @@ def draft_of(path: Path, *, adds: bool = False) -> Iterator[Path]:
 
     real = path.resolve()
     try:
-        _sweep(real)
-        before = _version(real)
-        with TemporaryDirectory(prefix=_DRAFT, dir=real.parent) as folder, _held(Path(folder)):
+        with ExitStack() as stack:
+            with _held(real.parent, waits=True):  # or another sweep could take the new folder for a dead one
+                _sweep(real)
+                folder = stack.enter_context(TemporaryDirectory(prefix=_DRAFT, dir=real.parent))
+                stack.enter_context(_held(Path(folder)))
+            before = _version(real)
             yield (draft := Path(folder, "draft"))  # without an extension, so that no glob finds it
             with _held(real.parent, waits=True):
                 if adds and _version(real) != before:
@@ -116,11 +119,10 @@ def _sweep(path: Path) -> None:
     """Clears up after writers that were killed, which shows in that nobody holds their drafts."""
     from shutil import rmtree
 
-    with _held(path.parent, waits=True):
-        _put_back(path)
+    _put_back(path)
     for folder in path.parent.glob(f"{_DRAFT}*"):
         with suppress(OSError), _held(folder) as is_held:
-            if is_held and any(folder.iterdir()):  # an empty one may be about to be held
+            if is_held:
                 rmtree(folder)
 
 

@@ -29,6 +29,7 @@ class Role(StrEnum):
     CARRY = "carry"
 
 
+Thousands = Literal[".", ",", " ", "'", "\xa0", "\u202f"]
 KindName = Literal["numeric", "categorical", "temporal", "text", "sparse"]
 
 
@@ -69,7 +70,7 @@ class Notation:
     """How the user says that a CSV file spells its values."""
 
     decimal: Literal[".", ","] | None = None
-    thousands: Literal[".", ",", " ", "'"] | None = None
+    thousands: Thousands | None = None
     date_formats: list[str] = field(default_factory=list)
     missing: list[str] | None = None
 

@@ -6,23 +6,32 @@ from typing import Any
 
 from dbprep.engines import Catalog, Destination
 from dbprep.engines.locations import Csv, File, locate
+from dbprep.errors import DataError
 from dbprep.plan import Plan, Run
 from dbprep.progress import watched_queries
 from dbprep.reading import Reader
-from dbprep.scoring import check_source
+from dbprep.scoring import check_columns, check_source
 
 
 def write(run: Run, destination: Destination) -> int:
     outputs, rows, keys = run.outputs, run.table.rows, [column.name for column in run.table.keys]
     destination = destination.of_columns(list(outputs), keys, repeats_rows=bool(rows.copies))
     run.engine.check_destination(destination)
-    with (
-        watched_queries("Writing", run.engine.progress, f"to {destination}"),
-        Reader(run.engine, outputs.values(), rows, lazy=destination.is_view) as reader,
-    ):
-        check_source(reader, outputs.values())
-        query = reader.select(outputs)
-        return reader.engine.write(query, destination)
+    checks = Reader(run.engine, rows=rows, lazy=True)
+    with watched_queries("Writing", run.engine.progress, f"to {destination}"):
+        # The query refuses a bad value itself. Looking first costs a pass, but spares an open transaction.
+        if looks_first := destination.is_view or run.engine.is_in_transaction():
+            check_source(checks, outputs.values())
+        else:
+            check_columns(run.engine, [*outputs.values(), *rows.complete.columns])
+        try:
+            with Reader(run.engine, outputs.values(), rows, lazy=destination.is_view) as reader:
+                query = reader.select(outputs)
+                return reader.engine.write(query, destination)
+        except DataError:
+            if not looks_first:
+                check_source(checks, outputs.values())  # for an error that knows its step and column
+            raise
 
 
 def for_view(source: Any) -> Any:

@@ -1,6 +1,8 @@
 """Short ways to fit and apply a pipeline, and to compare tables."""
 
 import hashlib
+import os
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +19,8 @@ from dbprep.table import Table
 
 ROOT = Path(__file__).parent.parent
 NAN, INF = float("nan"), float("inf")
+
+WITH_COMMANDS = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 WEKA = ROOT.parent / "shared" / "weka"
 needs_weka = pytest.mark.skipif(

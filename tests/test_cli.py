@@ -75,4 +75,7 @@ def test_a_mistake_gives_a_message_and_changes_nothing(line, message, run, tmp_p
 def test_a_step_that_selects_nothing_is_named(run, tmp_path):
     (tmp_path / "idle.yml").write_text("target: y\nsteps: [tf_idf, min_max]\n")
     result = run("idle.yml --source t.csv --to out.csv")
-    assert (result.exit_code, result.stderr) == (0, "The step 'tf_idf' selected no column.\nWrote out.csv.\n")
+    assert (result.exit_code, result.stderr) == (
+        0,
+        "The step 'tf_idf' selected no column.\nWrote 2 rows to out.csv.\n",
+    )

@@ -3,9 +3,12 @@
 import re
 import runpy
 import shutil
+import subprocess
+import sys
 
+import duckdb
 import pytest
-from helpers import ROOT
+from helpers import ROOT, WITH_COMMANDS
 
 
 def test_penguins(capsys):
@@ -34,11 +37,28 @@ def test_next_day_features_equal_a_full_rebuild(capsys):
     assert "All 31,229 rows equal those of a full rebuild" in capsys.readouterr().out
 
 
+def test_the_nightly_job(tmp_path):
+    def night(day):
+        command = [ROOT / "examples/nightly/nightly.sh", f"2013-02-0{day}.csv"]
+        return subprocess.run(command, cwd=tmp_path, env=WITH_COMMANDS, capture_output=True, text=True)
+
+    subprocess.run([sys.executable, ROOT / "examples/nightly/make_data.py"], cwd=tmp_path, check=True)
+    nights = [night(day) for day in (1, 2, 2, 3)]
+    assert [each.returncode for each in nights] == [0, 0, 0, 3]
+    assert ["Saved" in each.stderr for each in nights] == [True, False, False, False]
+    assert nights[-1].stdout.splitlines()[1].startswith("distance")
+    with duckdb.connect(tmp_path / "warehouse.duckdb") as con:
+        expected = con.sql(f"SELECT flight_id FROM '{tmp_path}/2013-02-0[12].csv' ORDER BY 1").fetchall()
+        assert con.sql("SELECT flight_id FROM features ORDER BY 1").fetchall() == expected
+
+
 @pytest.mark.parametrize(
     ("page", "column"),
     [
         ("README.md", "sex_female"),
         ("docs/guide.md", "sex_female"),
+        ("docs/production.md", "sex_female"),
+        ("docs/drift.md", "sex_female"),
         ("docs/target.md", "island_mean_Adelie"),
         ("docs/models.md", "sex_female"),
         ("docs/steps/text.md", "sv2"),

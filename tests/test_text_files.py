@@ -48,7 +48,7 @@ def test_as_people_save_it(text, csv):
             CLEAN.replace("2024-01-02", "01/02/24").replace("2024-03-04", "03/04/24"),
             r"column 'day'.*date_format=",
         ),
-        (CLEAN + "010,unknown,a,\n", r"column 'x'.*'unknown'.*na_values="),
+        (CLEAN + "010,unknown,a,\n", r"column 'x'.*'unknown'.*missing="),
         ("n,day\n1,2 Jan 2024\n2,3 Feb 2024\n", r"column 'day'.*date_format="),
         ("Sales report\n" + CLEAN, "title"),
         ("name\nSmith; J\nDoe; K\n", "title"),
@@ -167,3 +167,80 @@ def test_json_of_mixed_types_is_an_error(csv):
 def test_a_json_key_that_would_lose_digits_is_an_error(csv):
     with pytest.raises(dp.DataError, match=r"column 'k'.*too long"):
         read(csv('{"k": 18446744073709551617}', "data.json"), key="k")
+
+
+GERMAN = "id;x;c;day\n007;1,5;a;02.01.2024\n008;;b;04.03.2024\n009;4,5;a;\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (GERMAN, {"decimal": ",", "date_format": "%d.%m.%Y"}),
+        (CLEAN.replace(",", "~"), {"delimiter": "~"}),
+        (CLEAN.replace(",", ", "), {"delimiter": ", "}),
+        (CLEAN.replace("2024-01-02", "1/2/24").replace("2024-03-04", "3/4/24"), {"date_format": "%m/%d/%y"}),
+        (CLEAN.replace("2024-01-02", "2 Jan 2024"), {"date_format": "%d %b %Y"}),
+        (CLEAN.replace("-", ""), {"date_format": "%Y%m%d"}),
+        ("Sales,,,\n\n" + CLEAN, {"skip_rows": 2}),
+        ("sep=;\n" + CLEAN.replace(",", ";"), {"skip_rows": 1}),
+        (CLEAN.replace(",,", ",-999,").replace(",\n", ",none\n"), {"missing": ["-999", "none"]}),
+        (CLEAN.replace("\n", ",\n"), {}),
+    ],
+)
+def test_options_give_the_clean_result(text, options, csv, con):
+    source = dp.Csv(csv(text), **options)
+    fitted = dp.Pipeline().fit(source)
+    assert fitted.transform(source).fetchall() == con.sql(fitted.sql(source)).fetchall() == ROWS
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "cp1252", "utf-16", "utf-16-be", "utf-8-sig", "shift_jis"])
+def test_encodings(encoding, csv):
+    word = {"latin-1": "é", "shift_jis": "東京"}.get(encoding, "€é")
+    assert read(dp.Csv(csv(f"c,n\n{word},1\n", encoding=encoding), encoding=encoding)) == [(word, 1)]
+
+
+def test_thousands(csv):
+    text = "a;b\n1.234;1.002,5\n12;-7\n1.000.000;,5\n"
+    assert read(dp.Csv(csv(text), decimal=",", thousands=".")) == [(1234, 1002.5), (12, -7), (10**6, 0.5)]
+
+
+def test_dates_and_times_in_two_formats(csv):
+    source = dp.Csv(csv("d,t\n01/02/2024,01/02/2024 10:30\n"), date_format=["%d/%m/%Y", "%d/%m/%Y %H:%M"])
+    assert read(source) == [(date(2024, 2, 1), datetime(2024, 2, 1, 10, 30))]
+
+
+def test_a_later_file_is_spelt_as_the_fitted_one_unless_it_says_otherwise(csv, tmp_path):
+    source = dp.Csv(csv("x;n\n1.234,5;-9\n2;1\n"), decimal=",", thousands=".", missing="-9")
+    dp.Pipeline().fit(source).save(tmp_path / "fit.json")
+    fitted = dp.load(tmp_path / "fit.json")
+    assert fitted.transform(csv("x;n\n2.000;-9\n", "a.csv")).fetchall() == [(2000, None)]
+    with pytest.raises(dp.DataError, match=r"column 'x'.*'1.5'.*decimal="):
+        fitted.transform(plain := csv("x,n\n1.5,2\n", "b.csv"))
+    assert fitted.transform(dp.Csv(plain, decimal=".")).fetchall() == [(1.5, 2)]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("Sales,,,\n" + CLEAN, {}, "skip_rows="),
+        ("Sales\n\n" + CLEAN, {"skip_rows": 1}, r"line 2 .*empty lines"),
+        (CLEAN.replace(",", ", "), {}, "delimiter="),
+        ("", {}, "is empty"),
+        ("x,n\n" + "-,1\n" * 9 + "1.5,1\n2.5,1\n3.5,1\n", {}, r"column 'x'.*'-'.*missing="),
+        ("x;n\n1\xa0234,5;1\n2\xa0000,5;1\n", {}, r"column 'x'.*thousands="),
+        ("x;n\n1,5E-03;1\n2,5E-03;1\n", {}, r"column 'x'.*decimal="),
+        ("x;n\n1.5;1\n2,5;1\n", {"decimal": ","}, "column 'x'"),
+        (GERMAN, {"decimal": ",", "date_format": "%m/%d/%Y"}, r"column 'day'.*date_format="),
+        (CLEAN, {"thousands": "."}, "both"),
+        (CLEAN, {"encoding": "utf-9"}, "no encoding"),
+        (CLEAN, {"date_format": "dd/mm/yyyy"}, "%d/%m/%Y"),
+        (CLEAN, {"delimeter": ";"}, "Did you mean 'delimiter'"),
+    ],
+)
+def test_the_error_names_the_option_that_helps(text, options, message, csv):
+    with pytest.raises(dp.DbprepError, match=message):
+        read(dp.Csv(csv(text), **options))
+
+
+def test_inf_as_dbprep_writes_it(csv):
+    assert read(csv("x,n\ninf,1\n2.5,2\n")) == [(float("inf"), 1), (2.5, 2)]

@@ -78,15 +78,19 @@ def apply_parquet_sql(con):
     return _rows_of(con, f"'{_folder(con)}/out.parquet'")
 
 
-# An exported model: the SQL that dbt compiles, and a whole `dbt run` beside one of the SQL pasted into a model.
+# An exported model: the SQL that dbt compiles, and a whole `dbt run` beside one of pasted SQL.
 
 
 @cache
 def _project(con):
     (project := _folder(con) / "project").mkdir()
     (project / "models").mkdir()
-    (project / "dbt_project.yml").write_text("{name: p, profile: p, flags: {send_anonymous_usage_stats: false}}")
-    (project / "profiles.yml").write_text(f"p: {{target: t, outputs: {{t: {{type: duckdb, path: {_database(con)}}}}}}}")
+    (project / "dbt_project.yml").write_text(
+        "{name: p, profile: p, flags: {send_anonymous_usage_stats: false}}"
+    )
+    (project / "profiles.yml").write_text(
+        f"p: {{target: t, outputs: {{t: {{type: duckdb, path: {_database(con)}}}}}}}"
+    )
     (project / "models/sources.yml").write_text("sources: [{name: main, tables: [{name: t}]}]")
     config = "{{ config(materialized='table', alias='pasted') }}\n"
     (project / "models/pasted.sql").write_text(config + _query(con, "t"))
@@ -96,7 +100,12 @@ def _project(con):
 
 
 def _dbt(con, *arguments):
-    subprocess.run([Path(sys.executable).with_name("dbt"), "-q", *arguments], cwd=_project(con), check=True, stdout=sys.stderr)
+    subprocess.run(
+        [Path(sys.executable).with_name("dbt"), "-q", *arguments],
+        cwd=_project(con),
+        check=True,
+        capture_output=True,
+    )
 
 
 @cache
@@ -220,9 +229,13 @@ def drift_polars(con):
 
     def counts(frame):
         frame.null_count()
-        below = [pl.concat_list(*((pl.col(n) <= cut).sum() for cut in cuts[n]), pl.col(n).count()) for n in numbers]
+        below = [
+            pl.concat_list(*((pl.col(n) <= cut).sum() for cut in cuts[n]), pl.col(n).count()) for n in numbers
+        ]
         tallies = pl.collect_all([frame.lazy().group_by(c).len().drop_nulls().sort(c) for c in categories])
-        return [np.diff([0, *each]) for each in frame.select(below).row(0)] + [t["len"].to_numpy() for t in tallies]
+        return [np.diff([0, *each]) for each in frame.select(below).row(0)] + [
+            t["len"].to_numpy() for t in tallies
+        ]
 
     shares = ((p / p.sum(), q / q.sum()) for p, q in zip(counts(old), counts(new), strict=True))
     return [float((q - p) @ np.log(q / p)) for p, q in shares]

@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from dbprep.cli.interrupts import on_ctrl_c
 from dbprep.engines import connect
 from dbprep.engines.locations import File, TableName, locate
 from dbprep.errors import DbprepError, DriftError, LockedError
@@ -29,7 +30,8 @@ class Job:
     memory_limit: str | None
     quiet: bool
 
-    def connect(self, *sources: Any, needs_db: bool = False, writes: bool = False) -> Any:
+    @contextmanager
+    def connect(self, *sources: Any, needs_db: bool = False, writes: bool = False) -> Iterator[Any]:
         """A database is made only to be written, from files."""
         places = [locate(each) for each in sources if each is not None]
         if self.db is None and (needs_db or writes or any(isinstance(each, TableName) for each in places)):
@@ -37,7 +39,9 @@ class Job:
         may_start = writes and not needs_db and all(isinstance(each, File) for each in places)
         if self.db is not None and not self.db.exists() and not may_start:
             raise click.UsageError(f"the database {str(self.db)!r} does not exist.")
-        return connect(self.db, read_only=not writes, threads=self.threads, memory_limit=self.memory_limit)
+        con = connect(self.db, read_only=not writes, threads=self.threads, memory_limit=self.memory_limit)
+        with con, on_ctrl_c(con.interrupt):
+            yield con
 
     def tell(self, message: str) -> None:
         if not self.quiet:

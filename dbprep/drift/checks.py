@@ -64,10 +64,10 @@ def compare(engine: Engine, plan: Plan, baseline: Baseline, limits: Limits) -> l
         fields = [each for each in plan.schema.fields if each.name in baseline.features.keys() - unfit]
         schema = replace(plan.schema, fields=fields)
         if engine.is_costly and fields:
-            typed = composer.select(
-                engine.layout.sql, Table.read(schema, engine.layout).columns, engine.dialect
+            typed = {name: _as_read(each) for name, each in Table.read(schema, engine.layout).columns.items()}
+            engine = stack.enter_context(
+                engine.staged(composer.select(engine.layout.sql, typed, engine.dialect))
             )
-            engine = stack.enter_context(engine.staged(typed))
         data = _data(engine)
         found.insert(
             0, Finding(None, "rows", data.rows > 0, float(data.rows), None, f"{baseline.rows:,} at fit")

@@ -97,6 +97,8 @@ class Engine(Protocol):
 
     def threads(self) -> int: ...
 
+    def is_in_transaction(self) -> bool: ...
+
     def keeps_order(self) -> bool:
         """Whether a query that only computes columns gives the rows in the source's order."""
 

@@ -28,7 +28,7 @@ from dbprep.engines.duckdb_sources import (
     statement,
 )
 from dbprep.engines.duckdb_tables import TableWriter
-from dbprep.engines.duckdb_writer import staged
+from dbprep.engines.duckdb_writer import is_in_transaction, staged
 from dbprep.engines.locations import File, Query, TableName, locate
 from dbprep.engines.marks import Origin
 from dbprep.errors import DestinationError, ParameterError, SourceError
@@ -98,9 +98,7 @@ class DuckDB:
         if self._file.format == "json":
             duckdb_text.check_json(self.layout, labels, self.fetch)
             return types, []
-        return duckdb_text.interpret_csv(
-            self._file, labels, declared, lambda query: _types(self.relation(query)), self.fetch
-        )
+        return duckdb_text.interpret_csv(self._file, labels, declared, self._columns_of, self.fetch)
 
     def reading(self, layout: Layout) -> "DuckDB":
         return replace(self, layout=layout)
@@ -191,6 +189,9 @@ class DuckDB:
     def threads(self) -> int:
         return int(self.fetch(statement("threads"))[0][0])
 
+    def is_in_transaction(self) -> bool:
+        return is_in_transaction(self.fetch)
+
     def keeps_order(self) -> bool:
         return bool(self.fetch(statement("keeps_order"))[0][0])
 
@@ -243,12 +244,14 @@ class DuckDB:
         self._con.sql(statement("nothing")).fetchall()
         return self._con
 
+    def _columns_of(self, query: str) -> dict[str, SqlType]:
+        return _types(self.relation(query))
+
     def _inspected(self, *, is_own: bool = False) -> "DuckDB":
         if self._file and self.layout.is_text:
             everything = self.relation(statement("csv.first_row", self._file))
-            duckdb_text.refuse_misread_csv(
-                self._file, everything.columns, next(iter(everything.fetchall()), ())
-            )
+            first_row = next(iter(self.fetch(statement("csv.first_row", self._file))), ())
+            duckdb_text.refuse_misread_csv(self._file, everything.columns, first_row, self._columns_of)
         else:
             everything = self.relation(statement("everything", self.layout.sql))
         hides_nan = self._file.format == "parquet" if self._file else False if is_own else None

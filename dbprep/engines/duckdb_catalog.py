@@ -31,7 +31,9 @@ class Catalog:
             if not replaces:
                 raise already_exists(f"the macro {name!r}")
         with translated(f"cannot create the macro {name!r}", DestinationError):
-            self._con.execute(statement("catalog.create_macro", macro.parts, replaces, alone, with_history))
+            self._con.execute(
+                statement("catalog.create_macro", macro.parts, replaces, alone, with_history)
+            ).fetchall()
 
     def versions(self) -> list[tuple[str, int]]:
         """Of all stored pipelines, rising."""
@@ -46,5 +48,5 @@ class Catalog:
 
     def store(self, name: str, version: int, record: pa.Table) -> None:
         with translated(f"cannot store {name!r}", DestinationError):
-            self._con.execute(statement("catalog.create_store"))
+            self._con.execute(statement("catalog.create_store")).fetchall()
             self._con.from_arrow(record).query("record", statement("catalog.store", name, version)).fetchall()

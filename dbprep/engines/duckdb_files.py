@@ -13,19 +13,17 @@ from dbprep.files import already_exists, check_writable, draft_of, link_or_copy
 class FileWriter(Writer):
     def check(self) -> None:
         path, mode = Path(self._file.path), self.destination.mode
-        if not (partitions := self._partitions()):
+        if not (partitions := tuple(self._partitions())) or not path.exists():
             check_writable(path, replace=mode != "create")
-        elif path.is_file():
+            return
+        if not path.is_dir():
             raise DestinationError(f"{self.destination} is a file, and partitions need a folder")
-        elif mode == "create" and self._stored():
+        found = set(map(self._levels, self._stored()))
+        if found and mode == "create":
             raise already_exists(f"the folder {self.destination}")
-        elif not path.is_dir():
-            check_writable(path, replace=False)
-        elif self.destination.adds and {self._levels(each) for each in self._stored()} - {tuple(partitions)}:
-            found = ", ".join(map(repr, self._levels(self._stored()[0]))) or "nothing"
-            raise DestinationError(
-                f"{self.destination} is partitioned by {found}", "Pass that as partition_by=."
-            )
+        for levels in found - {partitions} if self.destination.adds else ():
+            problem = f"{self.destination} is partitioned by {', '.join(map(repr, levels))}"
+            raise DestinationError(problem, "Pass that as partition_by=.")
 
     def write(self, query: str) -> int:
         with draft_of(Path(self._file.path), adds=self.destination.adds) as draft, self.batch(query) as batch:

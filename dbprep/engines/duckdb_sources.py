@@ -2,6 +2,7 @@
 
 import mmap
 from collections.abc import Iterable
+from os import urandom
 from pathlib import Path
 from typing import Any
 
@@ -26,15 +27,17 @@ def connect(
     database: Path | None, *, read_only: bool, threads: int | None = None, memory_limit: str | None = None
 ) -> duckdb.DuckDBPyConnection:
     """For a command, which shows the progress of its queries itself."""
+    from tempfile import gettempdir
+
+    # Only a writer has the database to itself. Others must not share a folder to spill into.
+    own = Path(gettempdir(), f"dbprep-spill-{urandom(8).hex()}")
+    spill = f"{database.absolute()}.tmp" if database and not read_only else str(own)
     with translated(f"cannot open the database {str(database)!r}"):
         # The prefix keeps DuckDB from opening a CSV file, or ":memory:", as a database that vanishes.
-        con = (
-            duckdb.connect(f"duckdb:{database.absolute()}", read_only=read_only)
-            if database
-            else duckdb.connect()
-        )
+        name = f"duckdb:{database.absolute()}" if database else ":memory:"
+        con = duckdb.connect(name, read_only=read_only and bool(database), config={"temp_directory": spill})
     try:
-        con.execute(statement("configure", threads, memory_limit))
+        con.execute(statement("configure", threads, memory_limit)).fetchall()
     except duckdb.Error:
         con.close()
         raise ParameterError(f"{memory_limit!r} is no memory limit", "Write it as 500MB or 4GB.") from None

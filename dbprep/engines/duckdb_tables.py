@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from dbprep.engines.duckdb_sources import statement
-from dbprep.engines.duckdb_writer import Writer
+from dbprep.engines.duckdb_writer import Writer, is_in_transaction
 from dbprep.engines.locations import TableName
 from dbprep.errors import DestinationError
 from dbprep.files import already_exists
@@ -43,7 +43,7 @@ class TableWriter(Writer):
     @contextmanager
     def _transaction(self) -> Iterator[None]:
         """The caller's, if one is open."""
-        if self.run(statement("writing.transaction")) == self.run(statement("writing.transaction")):
+        if is_in_transaction(self.run):
             yield
             return
         self.run("BEGIN")

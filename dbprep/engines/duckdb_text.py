@@ -16,7 +16,9 @@ Fetch = Callable[[str], list[tuple[Any, ...]]]
 Describe = Callable[[str], Mapping[str, SqlType]]
 
 
-def refuse_misread_csv(file: File, names: Sequence[str], first_row: Sequence[str | None]) -> None:
+def refuse_misread_csv(
+    file: File, names: Sequence[str], first_row: Sequence[str | None], describe: Describe
+) -> None:
     """DuckDB reads such files without a word."""
     if list(names) == ["column0"] and not first_row:
         raise SourceError(f"{file.path!r} is empty")
@@ -28,6 +30,8 @@ def refuse_misread_csv(file: File, names: Sequence[str], first_row: Sequence[str
     if file.csv.skip_rows and [cell and cell.strip() for cell in first_row] == list(names):
         raise _no_header(file)
     if not file.csv.delimiter and first_row[1:] and all(re.match(r" (\S|$)", c or "") for c in first_row[1:]):
+        if list(describe(statement("csv.first_line", file))) != list(names):
+            raise _no_header(file)
         raise SourceError(
             f"{file.path!r} has a space after each delimiter",
             'Pass both, as delimiter=", ", to dp.Csv(path, ...).',
@@ -65,7 +69,9 @@ def interpret_csv(
         elif "column0" not in types and "column00" not in types:
             raise _no_header(file)
     for name, example in examples.items():
-        if example is not None:
+        if re.fullmatch(r"(?i)[-+]?(inf|infinity|nan)", example or ""):  # DuckDB may take these for text
+            types[name] = DOUBLE
+        elif example is not None:
             raise DataError(
                 f"it holds numbers or dates that are ambiguous or mixed with text, such as {example!r}",
                 "Pass decimal=, thousands=, date_format=, missing= or skip_rows= to dp.Csv(path, ...), "

@@ -13,6 +13,11 @@ from dbprep.errors import DataError, DbprepError
 Run = Callable[[str], list[tuple[Any, ...]]]
 
 
+def is_in_transaction(run: Run) -> bool:
+    """Outside one, each statement has a transaction of its own."""
+    return run(statement("writing.transaction")) == run(statement("writing.transaction"))
+
+
 @contextmanager
 def staged(query: str, run: Run) -> Iterator[str]:
     """A temporary table of the query's rows, as it follows FROM."""

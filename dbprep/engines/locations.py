@@ -12,7 +12,7 @@ import msgspec
 
 from dbprep.errors import ParameterError
 from dbprep.parameters import Declaration, Name, Names, as_tuple, checked, shown
-from dbprep.schema import Notation
+from dbprep.schema import Notation, Thousands
 
 _FORMATS = {"parquet": "parquet", "pq": "parquet", "csv": "csv", "tsv": "csv"}
 _FORMATS |= dict.fromkeys(["json", "jsonl", "ndjson"], "json")
@@ -48,7 +48,7 @@ class Csv(Declaration):
     path: Any = field(metadata={"read": _path, "leads": True})
     delimiter: Name | None = field(default=None, kw_only=True)
     decimal: Literal[".", ","] | None = field(default=None, kw_only=True)
-    thousands: Literal[".", ",", " ", "'"] | None = field(default=None, kw_only=True)
+    thousands: Thousands | None = field(default=None, kw_only=True)
     date_format: Names | None = field(default=None, kw_only=True)
     missing: str | Sequence[str] | None = field(default=None, kw_only=True)
     encoding: Name = field(default="utf-8", kw_only=True)

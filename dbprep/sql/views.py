@@ -125,7 +125,7 @@ def converted(column: Column, type: SqlType, *, verbatim: bool = False) -> Colum
 def plain_number(text: Column, decimal: str, thousands: str | None) -> Column:
     """Text such as 1.234,5 as 1234.5. Marks in other places are an error, since they mean something else."""
     whole = rf"(\d{{1,3}}([{thousands}]\d{{3}})+|\d*)" if thousands else r"\d*"
-    pattern = rf"[^.,' ]*|\s*[-+]?{whole}([{decimal}]\d*)?([eE][-+]?\d+)?\s*"
+    pattern = rf"[^.,'\pZ]*|\s*[-+]?{whole}([{decimal}]\d*)?([eE][-+]?\d+)?\s*"
     marks: dict[str, Any] = {"decimal": decimal, "thousands": thousands, "pattern": pattern}
     plain = formula("columns.plain_number", text, type=VARCHAR, kind=text.kind, **marks)
     problem = f"with decimal={decimal!r} and thousands={thousands!r}, it cannot hold the number"

@@ -1,4 +1,4 @@
-name: penguins
+name: palmer_station
 profile: penguins
 
 flags:
