@@ -6,19 +6,25 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from dbprep.errors import DestinationError, LockedError
+from dbprep.errors import DestinationError, LockedError, ParameterError
 
 _DRAFT = ".dbprep-draft-"
 
 
 def check_writable(path: Path, *, replace: bool) -> None:
     """Of a file."""
-    if not path.parent.is_dir():
+    if not os.path.isdir(path.parent):  # noqa: PTH112 - these never raise, even for too long a name
         raise DestinationError(f"the folder {str(path.parent)!r} does not exist", "Create it first.")
-    if path.is_dir():
+    if os.path.isdir(path):  # noqa: PTH112
         raise DestinationError(f"{str(path)!r} is a folder", "Name a file, or pass partition_by=.")
-    if path.exists() and not replace:
+    if os.path.exists(path) and not replace:  # noqa: PTH110
         raise already_exists(f"the file {str(path)!r}")
+
+
+def as_path(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike) or "\0" in str(given):
+        raise ParameterError(f"{given!r} is not a path")
+    return Path(given)
 
 
 def already_exists(what: str) -> DestinationError:
@@ -40,15 +46,15 @@ def drafted_text(path: Path, text: str) -> Iterator[None]:
 
 
 @contextmanager
-def draft_of(path: Path, *, adds: bool = False) -> Iterator[Path]:
+def draft_of(path: Path, *, overwrites: bool = True) -> Iterator[Path]:
     """Where to make a file or a folder, which takes the place of `path` if the block succeeds.
 
-    One that `adds` to what is there must not undo what another process has added meanwhile.
+    Unless it `overwrites`, it must not undo what another process has written meanwhile.
     """
     from shutil import copymode
     from tempfile import TemporaryDirectory
 
-    real = path.resolve()
+    real = Path(os.path.realpath(path))
     try:
         with ExitStack() as stack:
             with _held(real.parent, waits=True):  # or another sweep could take the new folder for a dead one
@@ -58,7 +64,7 @@ def draft_of(path: Path, *, adds: bool = False) -> Iterator[Path]:
             before = _version(real)
             yield (draft := Path(folder, "draft"))  # without an extension, so that no glob finds it
             with _held(real.parent, waits=True):
-                if adds and _version(real) != before:
+                if not overwrites and _version(real) != before:
                     problem = f"another process has changed {str(path)!r} meanwhile"
                     raise LockedError(problem, "Nothing was written. Try again.")
                 if real.exists():

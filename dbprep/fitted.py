@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from dbprep import handoff, storage, writing
 from dbprep.drift.baseline import Baseline
 from dbprep.engines import Destination, Origin, WriteMode, open_source, relation_of, standalone_layout
 from dbprep.errors import FittedFileError, ParameterError, suggest
-from dbprep.files import write_text
+from dbprep.files import as_path, write_text
 from dbprep.fitted_step import FittedStep
 from dbprep.inverse import restored_columns
 from dbprep.parameters import Count, Names, as_tuple, checked
@@ -135,7 +134,9 @@ class FittedPipeline:
         from dbprep.drift import checks
 
         if self._baseline is None:
-            raise ParameterError("this fit has no baseline to compare with", "Fit with baseline=True.")
+            raise ParameterError(
+                "this fit has no baseline to compare with", "Fit with baseline=True, or with `dbprep fit`."
+            )
         limits = checks.Limits(max_psi, max_missing, max_unseen, max_out_of_range)
         found = checks.compare(open_source(source, con), self.plan, self._baseline, limits)
         if checked("strict", strict, bool):
@@ -206,6 +207,7 @@ class FittedPipeline:
         layout, dialect = standalone_layout(source), checked("dialect", dialect, Dialect)
         earlier = None if history is None else standalone_layout(history)
         if con is not None:
+            source, history = map(writing.uncopied, (source, history))
             run = self.plan.open(source, con, training, include_target, history)
             return checked_query(run.engine, run.outputs, run.table.rows)
         is_training, with_target = self.plan.mode(Origin(source), training, include_target)
@@ -246,7 +248,7 @@ class FittedPipeline:
         With `con`, store it in that database under a name instead, and give its version there.
         """
         if con is None:
-            write_text(Path(where), self.to_json())
+            write_text(as_path(where), self.to_json())
             return None
         from dbprep import warehouse
 

@@ -9,7 +9,7 @@ from dbprep.engines import Engine
 from dbprep.errors import DataError
 from dbprep.names import Index
 from dbprep.reading import Reader
-from dbprep.schema import Field, Kind, Schema, Settings, infer_fields
+from dbprep.schema import Field, Kind, Role, Schema, Settings, infer_fields
 from dbprep.sql import composer
 from dbprep.statistics import Data
 from dbprep.table import Table
@@ -25,7 +25,8 @@ class Learning(NamedTuple):
 
 def detected_schema(engine: Engine, settings: Settings, earlier: Sequence[Field] = ()) -> Schema:
     """With the fields of an `earlier` fit, it has just those."""
-    types, markers = engine.detect(settings.labels, list(settings.kinds or ()))
+    declared = (engine.layout.types if earlier else settings.kinds) or ()
+    types, markers = engine.detect(settings.labels, list(declared))
     fields = infer_fields(types, settings)
     if earlier:
         index, found = Index(types), {field.name: field for field in fields}
@@ -36,8 +37,14 @@ def detected_schema(engine: Engine, settings: Settings, earlier: Sequence[Field]
 def _kept(old: Field, new: Field) -> Field:
     """Integers may have become fractions, and an empty column may have values now."""
     was, now = sql_type(old.type), sql_type(new.type)
-    is_wider = old.kind is Kind.NUMERIC and was != DOUBLE and now.is_number
-    return replace(new, name=old.name) if was != now and (is_wider or was.family is Family.NULL) else old
+    if was.family is Family.NULL:
+        return replace(new, name=old.name)
+    is_number = old.role is not Role.KEY and old.kind is Kind.NUMERIC and now.is_number
+    return (
+        replace(old, type=DOUBLE.name)
+        if is_number and now != was and now.family is not Family.INTEGER
+        else old
+    )
 
 
 @contextmanager

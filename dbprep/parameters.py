@@ -203,7 +203,7 @@ def checked(label: str, value: Any, annotation: Any) -> Any:
     """The value, frozen, if it is what the annotation allows."""
     try:
         return _frozen(msgspec.convert(plain(value), annotation))
-    except (ValueError, TypeError, msgspec.ValidationError):
+    except (ValueError, TypeError, RecursionError, msgspec.ValidationError):
         choices = _choices(annotation)
         remedy = suggest(value, choices) if choices and isinstance(value, str) else ""
         problem = f"{label} must be {described(annotation)}; got {shown(value)}"

@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any, Literal
 
 from dbprep import recipe, storage
 from dbprep.drift.baseline import measure
 from dbprep.engines import Engine, open_source
 from dbprep.errors import ColumnError, ParameterError, at_place, in_step, suggest
+from dbprep.files import as_path
 from dbprep.fitted import FittedPipeline
 from dbprep.fitted_step import FittedStep
 from dbprep.learning import Learning, learning
@@ -18,7 +18,7 @@ from dbprep.names import Namer
 from dbprep.parameters import checked, shown
 from dbprep.plan import Plan
 from dbprep.progress import watched
-from dbprep.refitting import FIRST_FIT, Earlier, settled
+from dbprep.refitting import FIRST_FIT, Earlier
 from dbprep.schema import MARKERS, Field, KindName, Settings
 from dbprep.sequence import grouping, refuse_misplaced, refuse_no_rows
 from dbprep.statistics import Data
@@ -89,7 +89,8 @@ class Pipeline:
             raise ParameterError(f"like is {shown(like)}", "Pass a fitted pipeline, such as dp.load(path).")
         if checked("baseline", baseline, bool | None) is None:
             baseline = bool(like and like.has_baseline)
-        return self.fit_opened(open_source(source, con), Earlier(like), baseline=bool(baseline))
+        earlier = Earlier(like)
+        return self.fit_opened(open_source(earlier.source(source), con), earlier, baseline=bool(baseline))
 
     def fit_transform(self, source: Any, *, con: Any = None) -> Any:
         """Fit, and return the source's training output as a lazy relation."""
@@ -151,10 +152,7 @@ class Pipeline:
                 if not each.is_idle:
                     refuse_misplaced(step, inputs, fitted)
                     refuse_no_rows(step, data, fitted)
-                    state = step.refit(data, inputs, kept.state) if kept else step.fit(data, inputs)
-                    each = replace(
-                        each, state=settled(state, before.state, data, inputs) if before else state
-                    )
+                    each = replace(each, state=earlier.state(step, data, inputs, before, fitted))
                 table = each.apply(table, self._settings.max_columns)
                 data = data.following(table, is_row_step=isinstance(step, RowStep))
                 fitted.append(each)
@@ -220,7 +218,7 @@ def load(where: str | PathLike[str], *, con: Any = None, version: int | None = N
     if con is None:
         if version is not None:
             raise ParameterError("a file has no versions", "Pass con= to load from a database.")
-        return from_json(str(where), lambda: Path(where).read_text(encoding="utf-8-sig"))
+        return from_json(str(where), lambda: as_path(where).read_text(encoding="utf-8-sig"))
     from dbprep import warehouse
 
     content = warehouse.content(where, con, version)
@@ -240,9 +238,10 @@ def _with_markers(field: Field, values: Collection[Value | None] | None) -> Fiel
 
 def _by_name(steps: Sequence[Step[Any]]) -> dict[str, Step[Any]]:
     namer = Namer()
-    for step in steps:
+    for position, step in enumerate(steps):
         if not isinstance(step, Step):
             raise ParameterError(f"{shown(step)} is not a step", "Write Pipeline(Impute(), Standardize()).")
         if step.name and not namer.claim_if_free(step.name):
-            raise ParameterError(f"two steps are called {step.name!r}", "Give each its own name.")
+            with at_place("steps", position):
+                raise ParameterError(f"two steps are called {step.name!r}", "Give each its own name.")
     return {step.name or namer.claim(step.type_name): step for step in steps}

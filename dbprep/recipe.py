@@ -52,13 +52,13 @@ def _line(node: Any, place: Sequence[object], column: str | None) -> int | None:
     return found and int(found.start_mark.line) + 1
 
 
-def _scalars(node: Any) -> Iterator[Any]:
+def _scalars(node: Any, within: tuple[Any, ...] = ()) -> Iterator[Any]:
     if node.id == "scalar":
         yield node
-        return
-    for child in node.value:
-        for part in child if node.id == "mapping" else [child]:
-            yield from _scalars(part)
+    elif node not in within:  # an alias may stand within its own anchor
+        for child in node.value:
+            for part in child if node.id == "mapping" else [child]:
+                yield from _scalars(part, (*within, node))
 
 
 def read(source: str | PathLike[str], what: str = "the recipe") -> tuple[Any, Lines]:
@@ -79,7 +79,7 @@ def read(source: str | PathLike[str], what: str = "the recipe") -> tuple[Any, Li
         return yaml.load(text), Lines(what, yaml.compose(text))
     except OSError as error:
         raise ParameterError(f"cannot read {what}: {error.strerror}") from error
-    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+    except (YAMLError, ValueError, TypeError, KeyError, AssertionError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}," if mark else ""
         raise ParameterError(f"{what}{line} is not valid YAML: {getattr(error, 'problem', error)}") from error

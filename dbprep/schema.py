@@ -10,7 +10,7 @@ from dbprep.names import Index
 from dbprep.parameters import Count, Declaration, Name, Names, as_tuple
 from dbprep.types import DOUBLE, SPARSE, TIMESTAMP, VARCHAR, Family, SqlType, Value, sql_type
 
-MARKERS = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "?", " ")
+MARKERS = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "?", " ")
 
 
 class Kind(StrEnum):

@@ -74,6 +74,7 @@ class Step(Declaration, ABC, Generic[State]):
     keeps_units: ClassVar[bool] = False  # whether `inverse` may let its first output stand for an input
     reads_neighbours: ClassVar[bool] = False  # whether it is a time-series step
     learns_its_outputs: ClassVar[bool] = False  # whether its state is its columns or categories
+    reads_categories: ClassVar[bool] = False  # whether it remembers values, even of a numeric column
     # What is known before a fit to be left under its inputs' names: columns of the same kinds, or nothing.
     leaves: ClassVar[Leaves] = "alike"
 
@@ -105,7 +106,9 @@ class Step(Declaration, ABC, Generic[State]):
 
     def refit(self, data: Data, inputs: Inputs, earlier: State) -> State:
         """Learn again, so that the outputs and their categories stay those of an earlier state."""
-        return earlier if self.learns_its_outputs else self.fit(data, inputs)
+        # What was cross-fitted on other rows may have seen a row's own target.
+        is_kept = self.learns_its_outputs and not self.differs_in_training
+        return earlier if is_kept else self.fit(data, inputs)
 
     def described(self, state: State, inputs: Inputs) -> Iterable[str]:
         """Lines that printing a fitted pipeline shows, if the state reads better as text than as a table."""

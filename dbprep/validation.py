@@ -98,6 +98,8 @@ class _Walk:
             is_kept or step.leaves != "alike" or bool(step.stems or getattr(step, "indicator", False))
         )
         if step.leaves != "alike" and not is_kept:
+            # A later selector cannot see such a column, so Keep may seem to drop it.
+            self.stems += map(fold, names) if step.leaves == "unknown" else ()
             self._put({name: _unknown(name) if step.leaves == "unknown" else None for name in names})
 
     def _put(self, changes: Mapping[str, Column | None]) -> None:

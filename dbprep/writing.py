@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dbprep.engines import Catalog, Destination
-from dbprep.engines.locations import Csv, File, locate
+from dbprep.engines.locations import File, locate
 from dbprep.errors import DataError
 from dbprep.plan import Plan, Run
 from dbprep.progress import watched_queries
@@ -34,13 +34,17 @@ def write(run: Run, destination: Destination) -> int:
             raise
 
 
-def for_view(source: Any) -> Any:
-    """A view is read from other working directories."""
+def uncopied(source: Any) -> Any:
+    """For SQL that outlives this process, and so cannot read a temporary copy of a file."""
     file = locate(source)
-    if not isinstance(file, File) or "://" in file.path:
-        return source
-    path = Path(file.path).absolute()
-    return replace(source, path=path) if isinstance(source, Csv) else path
+    return replace(file, may_be_copied=False) if isinstance(file, File) else source
+
+
+def for_view(source: Any) -> Any:
+    """A view is read from other working directories too."""
+    file = uncopied(source)
+    is_local = isinstance(file, File) and "://" not in file.path
+    return replace(file, path=str(Path(file.path).absolute())) if is_local else file
 
 
 def create_macro(plan: Plan, name: str, con: Any, replaces: bool, training: bool, with_target: bool) -> None:

@@ -191,3 +191,37 @@ def test_the_seeds_of_an_earlier_fit_go(blank):
 def test_what_cannot_be_incremental_is_refused(step, key, message, blank):
     dp.Pipeline(step, key=key).fit(pa.table({"id": [1, 2], "x": [1, 2]})).save("fit.json")
     assert message in dbprep("dbt export fit.json --ref m --name f --materialized incremental").stderr
+
+
+def test_guards_at_run_time(blank):
+    with warehouse() as con:
+        con.sql("CREATE TABLE t AS SELECT range AS id, 'c' || range % 3 AS c, range % 2 AS y FROM range(30)")
+        con.sql("CREATE TABLE past AS FROM t; CREATE SCHEMA live; CREATE TABLE live.t AS FROM t")
+        pipeline = dp.Pipeline(dp.TargetEncode(), key="id", target="y")
+        fitted, other = pipeline.fit("main.t", con=con), pipeline.fit("FROM t LIMIT 20", con=con)
+    Path("models/live.yml").write_text("sources: [{name: live, tables: [{name: t}]}]")
+    export(fitted, "--source live.t --name f --materialized incremental")
+    incremental = "{{ config(materialized='incremental', unique_key='%s') }} "
+    models = {
+        "mine.sql": incremental % "id" + "{{ f(source('main', 'past')) }}",
+        "leak.sql": "{{ f(source('main', 't')) }}",
+        "wrong_key.sql": incremental % "c_mean" + "{{ dbprep_apply(ref('state'), source('live', 't')) }}",
+        "state.py": "import dbprep as dp\ndef model(dbt, session):\n"
+        "    return dp.dbt.fit(dp.Pipeline(key='id'), dbt.source('main', 't'))\n",
+    }
+    for name, text in models.items():
+        Path("models", name).write_text(text)
+    printed = dbt("run", fails=True)
+    assert "main.t is what was fitted" in printed and "must be the pipeline's key" in printed
+    assert "PASS=3 WARN=0 ERROR=2" in printed
+    with warehouse() as con:
+        con.sql("INSERT INTO live.t VALUES (NULL, 'c', 0)")
+    assert "a key is missing" in dbt("run", "--select", "f", fails=True)
+    export(other, "--source live.t --name f")
+    assert "another fit" in dbt("run", "--select", "mine", fails=True)
+
+
+@pytest.mark.parametrize("name", ["source", "mine"])
+def test_a_name_that_would_break_the_project_is_refused(name, example):
+    Path("macros/utils.sql").write_text("{%- macro mine (x) %}{% endmacro %}")
+    assert "another --name" in dbprep(f"dbt export fits/penguins.json --ref penguins --name {name}").stderr

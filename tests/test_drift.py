@@ -126,7 +126,11 @@ def test_an_id_like_feature_is_not_stored_whole():
 
 def test_a_csv_batch(tmp_path):
     (tmp_path / "b.csv").write_text("x,c\n1.5,a\nNA,z\n")
-    found = fit(x=[1, 2], c=["a", "a"]).check(tmp_path / "b.csv").filter("NOT passed AND \"check\" <> 'psi'")
+    found = (
+        fit(dp.MinMax(), x=[1, 2], c=["a", "a"])
+        .check(tmp_path / "b.csv")
+        .filter("NOT passed AND \"check\" <> 'psi'")
+    )
     assert found.select('"column", "check", value').fetchall() == [
         ("x", "missing", 0.5),
         ("c", "unseen", 0.5),
@@ -143,3 +147,20 @@ def test_strict_raises_and_limits_decide():
 def test_no_baseline_is_no_pass():
     with pytest.raises(dp.ParameterError, match="baseline=True"):
         dp.Pipeline().fit(table := pa.table({"x": [1]})).check(table)
+
+
+def test_a_rare_category_that_takes_over():
+    found = check(fit(c=[f"c{n % 100}" for n in range(5000)]), c=["c1"] * 500 + ["c2", "c3"])
+    assert found["c", "psi"]["value"] == pytest.approx(index([50, 4950], [500, 2]))
+
+
+def test_numbers_that_a_step_takes_for_categories():
+    assert ("g", "unseen") in failed(
+        check(fit(dp.Impute(), dp.OneHot("g"), g=[0, 10, 20] * 9), g=[1, 11] * 9)
+    )
+
+
+def test_what_scoring_would_refuse_fails():
+    fitted = fit(dp.OneHot(unknown="error"), settings={"key": "id"}, id=range(100), c=["a"] * 100)
+    assert failed(check(fitted, id=[0.5], c=["a"])) == [("id", "schema")]
+    assert ("c", "schema") in failed(check(fitted, id=range(100), c=["a"] * 99 + ["z"]))

@@ -1,7 +1,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from helpers import apply, learned
+from helpers import apply, fit, learned, train
 
 import dbprep as dp
 
@@ -95,3 +95,50 @@ def test_mistakes():
         dp.Pipeline(key="k").fit(table, like=first)
     with pytest.raises(dp.ParameterError, match=r"dp\.load"):
         dp.Pipeline().fit(table, like="fit.json")
+
+
+@pytest.mark.parametrize("step", [dp.Ordinal("c", order="target"), dp.GroupValues("c", groups=4)], ids=repr)
+def test_a_refit_leaks_no_target(step):
+    rng = np.random.default_rng(0)
+    c, x, y = rng.integers(0, 500, 4000).astype(str), rng.normal(size=4000), rng.normal(size=4000)
+    fitted = refit(step, {"c": c, "x": x, "y": y}, {"c": c, "x": x + 1, "y": y}, target="y")
+    assert abs(np.corrcoef(train(fitted, c=c, x=x + 1, y=y)["c"], y)[0, 1]) < 0.1
+
+
+def test_numbers_that_have_moved_are_not_matched_with_old_categories():
+    pipeline, old, new = dp.Pipeline(dp.CountEncode(), dp.Ordinal("g")), list("abb"), list("aaabbbb")
+    fitted = pipeline.fit(pa.table({"g": new}), like=pipeline.fit(pa.table({"g": old})))
+    assert apply(fitted, g=["a", "b"]) == {"g": [0, 1]}
+    pipeline = dp.Pipeline(dp.Standardize(), dp.OneHot("g"))
+    with pytest.raises(dp.ColumnError, match="numbers that serve as categories"):
+        pipeline.fit(pa.table({"g": [1, 2, 3, 3]}), like=pipeline.fit(pa.table({"g": [1, 2, 3]})))
+
+
+def test_whitened_columns_keep_their_signs():
+    t, noise = np.arange(10.0), np.cos(np.arange(10) * 2.0)
+    old, new = {"a": 1.1 * t, "b": noise - t}, {"a": t, "b": noise - 1.1 * t}
+    before, after = (apply(each, **old) for each in (fit(dp.Whiten(), **old), refit(dp.Whiten(), old, new)))
+    assert before["white1"][0] * after["white1"][0] > 1
+
+
+def test_types_never_narrow_and_a_key_stays_exact(con):
+    pipeline = dp.Pipeline(dp.OneHot("g"), key="id")
+    first = pipeline.fit("SELECT unnest([1.5, 2.0]) AS g, 1::BIGINT AS id, 1::BIGINT AS n", con=con)
+    fitted = pipeline.fit("SELECT 2 AS g, 1::DOUBLE AS id, 1::TINYINT AS n", con=con, like=first)
+    row = fitted.transform(f"SELECT 2 AS g, {2**53 + 1} AS id, 999 AS n", con=con).fetchall()
+    assert row == [(0, 1, 2**53 + 1, 999)]
+
+
+def test_categories_and_far_centres_are_not_rounded():
+    assert apply(refit(dp.CountEncode("c"), {"c": [4e15 + 1]}, {"c": [4e15 + 11]}), c=[4e15 + 11]) == {
+        "c": [1]
+    }
+    fitted = refit(dp.Standardize(), {"x": [1e12, 1e12 + 1]}, {"x": [1e12 + 0.25, 1e12 + 1.25]})
+    assert learned(fitted)["mean"] == [1e12 + 0.75]
+
+
+def test_a_csv_file_is_read_as_the_earlier_one_was(tmp_path):
+    (path := tmp_path / "a.csv").write_text("x;c\n1,5;a\n2,5;b\n")
+    first = (pipeline := dp.Pipeline(dp.Standardize())).fit(dp.Csv(path, decimal=","))
+    path.write_text("x;c;new\n1,5;7;$1\n4,5;8;$2\n")
+    assert pipeline.fit(path, like=first).transform(path).fetchall() == [(-1, "7"), (1, "8")]

@@ -33,7 +33,10 @@ def read(path, **settings):
         CLEAN.replace("\n008", "\n,,,\n008"),
         CLEAN.replace("-", "/"),
         CLEAN.replace(",,", ',"",'),
-        *(CLEAN.replace(",,", f",{marker},").replace(",\n", f",{marker}\n") for marker in ("NA", "N/A", "?")),
+        *(
+            CLEAN.replace(",,", f",{marker},").replace(",\n", f",{marker}\n")
+            for marker in ("NA", "NaN", "N/A", "?")
+        ),
     ],
 )
 def test_as_people_save_it(text, csv):
@@ -226,6 +229,13 @@ def test_a_later_file_is_spelt_as_the_fitted_one_unless_it_says_otherwise(csv, t
         ("Sales\n\n" + CLEAN, {"skip_rows": 1}, r"line 2 .*empty lines"),
         (CLEAN.replace(",", ", "), {}, "delimiter="),
         ("", {}, "is empty"),
+        ("x,n\n01.5,1\n12.5,1\n09.25,1\n", {}, "column 'x'"),
+        ("x,x,n\n1,2,3\n", {}, "two columns"),
+        ("d,n\n03/04/20,1\n", {"date_format": "%d/%m/%Y"}, "column 'd'"),
+        *(
+            ("x,n\n" + "".join(f"{form.format(n)},1\n" for n in range(50)), {}, "column 'x'")
+            for form in ("{} g", "EUR {}", "'{}")
+        ),
         ("x,n\n" + "-,1\n" * 9 + "1.5,1\n2.5,1\n3.5,1\n", {}, r"column 'x'.*'-'.*missing="),
         ("x;n\n1\xa0234,5;1\n2\xa0000,5;1\n", {}, r"column 'x'.*thousands="),
         ("x;n\n1,5E-03;1\n2,5E-03;1\n", {}, r"column 'x'.*decimal="),
@@ -244,3 +254,12 @@ def test_the_error_names_the_option_that_helps(text, options, message, csv):
 
 def test_inf_as_dbprep_writes_it(csv):
     assert read(csv("x,n\ninf,1\n2.5,2\n")) == [(float("inf"), 1), (2.5, 2)]
+
+
+def test_a_few_labels_that_start_with_digits_stay_text(csv):
+    assert read(csv("class,x_1,x\n1st,1,2\n2nd,1,2\n")) == [("1st", 1, 2), ("2nd", 1, 2)]
+
+
+def test_a_file_in_a_partition(csv, tmp_path):
+    (tmp_path / "year=2024").mkdir()
+    assert read(csv("x,n\n1,2\n", "year=2024/a.csv")) == [(1, 2, "2024")]

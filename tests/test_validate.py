@@ -98,3 +98,28 @@ def test_the_schema_accepts_every_step_and_example():
 )
 def test_the_schema_refuses_mistakes(text):
     assert not VALIDATOR.is_valid(recipe.read(text)[0])
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [dp.Ordinal(), dp.Keep(dp.numeric()), dp.Standardize("city")],
+        [dp.Discretize("income"), dp.Keep(dp.categorical()), dp.OneHot("income")],
+        [dp.Whiten(), dp.Derive({"income": "white1"})],
+        [dp.Predict(dp.learners.NaiveBayes(), ["income"], keep=False), dp.Rename({"city": "income"})],
+    ],
+)
+def test_what_fits_is_valid(steps, con):
+    source = (
+        "SELECT range AS id, range * 1.5 AS income, 'c' || range % 3 AS city, range % 2 AS y FROM range(30)"
+    )
+    pipeline = dp.Pipeline(*steps, key="id", target="y")
+    assert pipeline.fit(source, con=con).columns and isinstance(pipeline.validate(source, con=con), list)
+
+
+@pytest.mark.parametrize(
+    "text", ["carry: &s [*s]\nsteps: []", "key: !!bool x\nsteps: []", "%YAML 1.3\n---\nsteps: []"]
+)
+def test_odd_yaml_is_a_plain_error(text):
+    with pytest.raises(dp.ParameterError):
+        dp.Pipeline.from_yaml(text)

@@ -93,3 +93,11 @@ def test_only_replace_overwrites_a_macro(name, con):
 def test_a_macro_does_not_hide_a_built_in_function(con):
     with pytest.raises(dp.DestinationError, match="hide"):
         scaler(0, 2).create_macro("range", con=con, mode="replace")
+
+
+def test_other_tables_and_schemas_do_not_interfere(con):
+    con.sql("CREATE TABLE record (a INT); CREATE SCHEMA s")
+    scaler(0, 2).save("p", con=con)
+    con.sql("USE s")
+    assert scaler(0, 6).save("p", con=con) == 2
+    assert dp.load("p", con=con, version=1).fit_id == scaler(0, 2).fit_id

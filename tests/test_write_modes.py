@@ -225,14 +225,55 @@ def test_a_conflict_with_another_transaction_is_plain(write, con):
     other.rollback()
 
 
-def test_a_file_that_another_job_adds_to_meanwhile_is_not_undone(write, fitted, con):
-    write("old", "out.parquet")
-
+@pytest.mark.parametrize("mode", ["create", "merge"])
+def test_what_another_job_writes_meanwhile_is_not_undone(mode, write, fitted, con):
     def meanwhile(x):
         fitted.write("SELECT 8 AS id, 'z' AS day, 0 AS x", "out.parquet", con=duckdb.connect(), mode="append")
         return x
 
     con.create_function("meanwhile", meanwhile, ["INTEGER"], "INTEGER", side_effects=True)
     with pytest.raises(dp.LockedError, match="meanwhile"):
-        write("SELECT 9 AS id, 'z' AS day, meanwhile(0) AS x", "out.parquet", mode="merge")
-    assert rows("out.parquet", con) == [*OLD, (8, "z", 0)]
+        write("SELECT 9 AS id, 'z' AS day, meanwhile(0) AS x", "out.parquet", mode=mode)
+    assert rows("out.parquet", con) == [(8, "z", 0)]
+
+
+@pytest.mark.parametrize("parent", ["day=z", "id=5", "env=prod"])
+def test_folders_above_are_no_partitions(parent, fitted, con):
+    Path(parent).mkdir()
+    for source in ("old", "new"):
+        fitted.write(source, f"{parent}/lake/", con=con, partition_by="day", mode="merge")
+    Path(parent, "lake").rename("lake")
+    assert rows("lake/", con) == OLD[:2] + NEW
+
+
+@pytest.mark.parametrize("place", ["out.csv", "lake/"])
+@pytest.mark.parametrize("held", ["2.6", "003"])
+def test_stored_text_is_never_rounded_to_match(place, held, write, con):
+    write(f"SELECT 1 AS id, '{held}' AS day, 0 AS x", place)
+    numbered = dp.Pipeline(key="id", carry="day").fit(batch := "SELECT 2 AS id, 3 AS day, 0e0 AS x", con=con)
+    with pytest.raises(dp.DataError, match=f"column 'day'.*'{held}'"):
+        numbered.write(batch, place, con=con, mode="merge", on="day")
+
+
+def test_a_view_that_would_read_itself_stays_as_it_was_in_a_transaction(write, con):
+    write("old", "out", view=True)
+    con.begin()
+    with pytest.raises(dp.DestinationError, match="itself"):
+        write("out", "out", view=True, mode="replace")
+    write("new", "out", view=True, mode="replace")
+    con.commit()
+    assert rows("out", con) == NEW
+
+
+def test_a_view_and_sql_read_the_file_itself(fitted, con):
+    Path("l.csv").write_bytes("id,day,x\n1,é,5\n".encode("latin-1"))
+    fitted.write(source := dp.Csv("l.csv", encoding="latin-1"), "out", con=con, view=True)
+    query = fitted.sql(source, con=con)
+    Path("l.csv").write_bytes("id,day,x\n1,ü,5\n".encode("latin-1"))
+    assert rows("out", con) == con.sql(query).fetchall() == [(1, "ü", 0.5)]
+
+
+def test_a_name_that_the_file_system_refuses(fitted, con):
+    for call in (lambda: fitted.save("n" * 300), lambda: fitted.write("old", "n" * 300 + ".csv", con=con)):
+        with pytest.raises(dp.DestinationError, match="too long"):
+            call()

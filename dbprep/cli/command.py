@@ -103,6 +103,7 @@ class Command(click.Command):
             return f"{flag} {shown}".strip() if flag in flags else found[0]
 
         remedy = re.sub(r",? to dp\.Csv\(path, \.\.\.\)", "", remedy)
+        remedy = remedy.replace("DuckDB's memory_limit", "--memory-limit")
         return re.sub(r'\b(\w+)=(True|False|"[^"]*")?', as_flag, remedy)
 
 

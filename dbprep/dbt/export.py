@@ -18,6 +18,31 @@ from dbprep.names import Index
 from dbprep.sql.quoting import identifier, jinja_text
 from dbprep.sql.templates import render, verbatim
 
+_DBTS_OWN = {
+    "ref",
+    "source",
+    "config",
+    "var",
+    "env_var",
+    "this",
+    "model",
+    "target",
+    "adapter",
+    "graph",
+    "schema",
+}
+_DBTS_OWN |= {
+    "database",
+    "execute",
+    "flags",
+    "log",
+    "return",
+    "statement",
+    "run_query",
+    "is_incremental",
+    "sql",
+}
+
 Materialization = Literal["view", "table", "incremental"]
 
 
@@ -36,6 +61,10 @@ class Model:
         if not re.fullmatch(r"[A-Za-z_]\w*", self.name, re.ASCII) or self.name.startswith("dbprep"):
             remedy = "Use ASCII letters, digits and underscores, and do not start with dbprep."
             raise ParameterError(f"{self.name!r} is not a name for a model", remedy)
+        if self.name in _DBTS_OWN:
+            raise ParameterError(
+                f"a macro called {self.name!r} would hide one of dbt's own", "Pass another name=."
+            )
         for parts in filter(None, [self.relation, self.history]):
             if len(parts) > 2 or not all(re.fullmatch(r"[\w-]+", part) for part in parts):
                 raise ParameterError(
@@ -53,7 +82,7 @@ def shared_files() -> Files:
 
 def model_files(fitted: FittedPipeline, model: Model) -> Files:
     plan, placeholders = fitted.plan, Placeholders()
-    mode = plan.mode(Origin(mark=Mark([model.relation[-1]])), model.training, model.include_target)
+    mode = plan.mode(Origin(mark=Mark(list(model.relation))), model.training, model.include_target)
     seeds, key = Seeds(model.name, placeholders), [identifier(column.name) for column in plan.last.keys]
 
     def query(source: str, history: str | None = None) -> str:
@@ -63,6 +92,8 @@ def model_files(fitted: FittedPipeline, model: Model) -> Files:
 
     outputs = plan.tables(training=mode[0])[-1].output(with_target=mode[1])
     source, history = _jinja("ref", model.relation), _jinja("ref", model.history) if model.history else None
+    fitted_on = plan.origin.mark.table if model.training is None else None
+    source, any_relation = (_jinja("unless_fitted", each, fitted_on) for each in (source, "relation"))
     updated_at = None
     if model.materialized == "incremental":
         if reason := why_not_incremental(plan, mode[0]):
@@ -77,9 +108,14 @@ def model_files(fitted: FittedPipeline, model: Model) -> Files:
         "model", header, steps, fitted.fit_id, model.materialized, updated_at and key, query(source, history)
     )
     macro = _jinja(
-        "macro", header, model.name, query("relation"), plan.series and query("relation", "history")
+        "macro",
+        header,
+        model.name,
+        fitted.fit_id,
+        query(any_relation),
+        plan.series and query(any_relation, "history"),
     )
-    columns = column_properties(outputs, plan.last.roles)
+    columns = column_properties(outputs, plan.last.roles, checks_key=model.materialized == "incremental")
     if model.materialized == "incremental":
         columns.append(
             {"name": "_dbprep_fit", "description": "The fit that made the row.", "data_tests": ["not_null"]}

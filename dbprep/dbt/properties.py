@@ -15,8 +15,10 @@ _ROLES = {
 _MOST_CODES, _MOST_INPUTS = 100, 8
 
 
-def column_properties(outputs: Mapping[str, Column], roles: Mapping[str, Role]) -> list[dict[str, Any]]:
-    found = []
+def column_properties(
+    outputs: Mapping[str, Column], roles: Mapping[str, Role], *, checks_key: bool
+) -> list[dict[str, Any]]:
+    found, key = [], [name for name, role in roles.items() if checks_key and role is Role.KEY]
     for name, column in outputs.items():
         description = _ROLES[roles[name]] if name in roles else _described(column)
         entry: dict[str, Any] = {
@@ -24,7 +26,7 @@ def column_properties(outputs: Mapping[str, Column], roles: Mapping[str, Role]) 
             "quote": True,
             "description": jinja_text(description),
         }
-        tests: list[Any] = ["not_null"] * column.is_complete
+        tests: list[Any] = ["not_null"] * (column.is_complete or name in key) + ["unique"] * (key == [name])
         if 0 < len(column.codes) <= _MOST_CODES:
             tests.append({"accepted_values": {"arguments": {"values": list(column.codes), "quote": False}}})
         # dbt puts a name into a test's SQL and Jinja as it is.

@@ -43,7 +43,7 @@ def fit(
     }
     facts = {
         "key": [identifier(column.name) for column in plan.last.keys],
-        "fitted_on": next(reversed(plan.origin.mark.table), None),
+        "fitted_on": plan.origin.mark.table,
         "not_incremental": {name: why_not_incremental(plan, mode[0]) for name, mode in _MODES.items()},
     }
     return (

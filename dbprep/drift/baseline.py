@@ -13,7 +13,7 @@ from dbprep.schema import Kind, Role, Settings
 from dbprep.sql.columns import Column, Input, lineage
 from dbprep.statistics import Data
 from dbprep.statistics.target import NO_LABELS
-from dbprep.step import same_length
+from dbprep.step import Transform, same_length
 from dbprep.table import Table
 from dbprep.types import Value
 
@@ -70,10 +70,12 @@ def measure(engine: Engine, plan: Plan, settings: Settings) -> Baseline:
     features = table.named(name for name in columns_read(plan) if name not in table.roles)
     # Time goes on, so new rows are bound to differ in it.
     is_order = Index(name for each in plan.steps for name in each.step.order_names).get
-    numbers, categories = (
-        [column for column in features if column.kind is kind and not is_order(column.name)]
-        for kind in (Kind.NUMERIC, Kind.CATEGORICAL)
+    compared, codes = (
+        [column for column in features if not is_order(column.name)],
+        _numbers_as_categories(plan),
     )
+    categories = [column for column in compared if column.kind is Kind.CATEGORICAL or column.name in codes]
+    numbers = [column for column in compared if column.kind is Kind.NUMERIC and column.name not in codes]
     found = dict(zip(numbers, _numbers(data, numbers), strict=True))
     for column, counts in zip(categories, data.counts(categories, _MOST_CATEGORIES + 1), strict=True):
         is_complete = len(counts.values) <= _MOST_CATEGORIES
@@ -83,6 +85,17 @@ def measure(engine: Engine, plan: Plan, settings: Settings) -> Baseline:
     others = [column for column in features if column not in found]
     found.update(zip(others, map(Feature, data.missing(others)), strict=True))
     return Baseline(data.rows, {column.name: found[column] for column in features})
+
+
+def _numbers_as_categories(plan: Plan) -> set[str]:
+    """The source's numeric columns whose values, at most filled or clipped, a step remembers."""
+    found, changed = set[str](), set[str]()
+    for each in plan.steps:
+        if each.step.reads_categories:
+            found.update(set(each.columns) - changed)
+        if isinstance(each.step, Transform) and not (each.step.keeps_units or each.step.keep):
+            changed.update(each.columns)
+    return found & {each.name for each in plan.schema.fields if each.kind is Kind.NUMERIC}
 
 
 def _numbers(data: Data, columns: Sequence[Column]) -> list[Feature]:

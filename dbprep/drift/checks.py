@@ -11,7 +11,7 @@ import numpy as np
 
 from dbprep.drift.baseline import Baseline, Feature, Frequencies, Histogram, columns_read
 from dbprep.engines import Engine
-from dbprep.errors import DataError, DriftError
+from dbprep.errors import ColumnError, DataError, DriftError
 from dbprep.methods.stability import chance_of_psi, chance_of_share, psi
 from dbprep.names import Index
 from dbprep.parameters import Declaration
@@ -19,6 +19,7 @@ from dbprep.plan import Plan
 from dbprep.progress import watched_queries
 from dbprep.reading import Reader
 from dbprep.schema import Schema, Settings
+from dbprep.scoring import check_source
 from dbprep.sql import composer, views
 from dbprep.sql.columns import Column, formula
 from dbprep.sql.lookups import Values, look_up_one, only_if
@@ -30,7 +31,7 @@ from dbprep.types import BOOLEAN, INTEGER
 Limit = Annotated[float, msgspec.Meta(ge=0, description="a number of at least 0")]
 
 _USUAL = {"psi": 0.25, "missing": 0.1, "unseen": 0.05, "out_of_range": 0.05}
-_LEAST_SHARE = 0.02  # of a category that has a bin of its own
+_LEAST_SHARE, _LEAST_ROWS = 0.02, 10  # of a category that has a bin of its own
 
 
 class Limits(Declaration):
@@ -64,7 +65,10 @@ def compare(engine: Engine, plan: Plan, baseline: Baseline, limits: Limits) -> l
         fields = [each for each in plan.schema.fields if each.name in baseline.features.keys() - unfit]
         schema = replace(plan.schema, fields=fields)
         if engine.is_costly and fields:
-            typed = {name: _as_read(each) for name, each in Table.read(schema, engine.layout).columns.items()}
+            typed = {
+                name: _as_read(column) if not baseline.features[name].categories else column
+                for name, column in Table.read(schema, engine.layout).columns.items()
+            }
             engine = stack.enter_context(
                 engine.staged(composer.select(engine.layout.sql, typed, engine.dialect))
             )
@@ -97,32 +101,35 @@ def _data(engine: Engine) -> Data:
 
 def _schema_findings(engine: Engine, plan: Plan) -> Iterator[Finding]:
     types, fields = engine.layout.types or {}, {each.name: each for each in plan.schema.fields}
-    present, needed, columns = (
-        Index(types),
-        columns_read(plan),
-        Table.read(plan.schema, engine.layout).columns,
-    )
-    unreadable = _unreadable(engine, [_as_read(columns[name]) for name in needed if present.get(name)])
-    for name in needed:
-        if not (found := present.get(name)):
-            yield Finding(name, "schema", False, detail="absent")
-        elif name in unreadable:
-            yield Finding(name, "schema", False, detail=unreadable[name])
-        else:
-            is_same = (
-                engine.layout.is_text or types[found].name == fields[name].type or fields[name].converted
-            )
-            yield Finding(
-                name, "schema", True, detail=None if is_same else f"{types[found]}, was {fields[name].type}"
-            )
-    known = Index(fields)
-    yield from (
-        Finding(name, "schema", True, detail="new, and left out") for name in types if not known.get(name)
-    )
+    present, needed = Index(types), columns_read(plan)
+    faults = {name: "absent" for name in needed if not present.get(name)}
+    if faults or (faults := _refused(engine, plan)):
+        columns = Table.read(plan.schema, engine.layout).columns
+        faults |= _unreadable(engine, [_as_read(columns[name]) for name in needed if name not in faults])
+    yield from (Finding(name, "schema", False, detail=fault) for name, fault in faults.items())
+    for name in (name for name in needed if name not in faults):
+        was, now = fields[name].type, types[present.find(name)]
+        is_same = engine.layout.is_text or now.name == was or fields[name].converted
+        yield Finding(name, "schema", True, detail=None if is_same else f"{now}, was {was}")
+    is_known = Index(fields).get
+    new = (name for name in types if not is_known(name))
+    yield from (Finding(name, "schema", True, detail="new, and left out") for name in new)
+
+
+def _refused(engine: Engine, plan: Plan) -> dict[str, str]:
+    """The first value that scoring would refuse."""
+    table = plan.table(engine.layout, False)
+    try:
+        check_source(Reader(engine, rows=table.rows, lazy=True), table.output(with_target=False).values())
+    except DataError as error:
+        return {Index(table.source).get(error.column or "") or error.column or "": error.problem}
+    except ColumnError:  # a target that is lagged may come with a history
+        return _unreadable(engine, [_as_read(table.source[name]) for name in columns_read(plan)])
+    return {}
 
 
 def _as_read(column: Column) -> Column:
-    """Steps read a number as DOUBLE, so fractions where there were integers do no harm."""
+    """Steps compute with DOUBLE, so fractions where there were integers do no harm."""
     return replace(views.double(column), name=column.name) if column.kind == "numeric" else column
 
 
@@ -214,8 +221,10 @@ def _of_categories(
             "unseen", counts[0] / present, usual + chance_of_share(usual, before or 1, present), examples
         )
     if before:
-        common = sum(count >= _LEAST_SHARE * before for count in known.counts)
-        was, now = known.counts[:common], counts[1 : common + 1]
+        least = max(_LEAST_SHARE * present, _LEAST_ROWS)
+        pairs = zip(known.counts, counts[1:], strict=True)
+        common = [(old, new) for old, new in pairs if old >= _LEAST_SHARE * before or new >= least]
+        was, now = [old for old, _ in common], [new for _, new in common]
         yield _stability([*was, before - sum(was)], [*now, present - sum(now)])
 
 

@@ -250,8 +250,7 @@ class DuckDB:
     def _inspected(self, *, is_own: bool = False) -> "DuckDB":
         if self._file and self.layout.is_text:
             everything = self.relation(statement("csv.first_row", self._file))
-            first_row = next(iter(self.fetch(statement("csv.first_row", self._file))), ())
-            duckdb_text.refuse_misread_csv(self._file, everything.columns, first_row, self._columns_of)
+            duckdb_text.refuse_misread_csv(self._file, everything.columns, self._columns_of, self.fetch)
         else:
             everything = self.relation(statement("everything", self.layout.sql))
         hides_nan = self._file.format == "parquet" if self._file else False if is_own else None
@@ -271,7 +270,7 @@ class DuckDB:
 
 
 def _readable(file: File) -> File:
-    if file.csv.codec == "utf-8":
+    if file.csv.codec == "utf-8" or not file.may_be_copied:
         return file
     from dbprep.engines.transcoding import in_utf8
 

@@ -1,5 +1,6 @@
 """What dbprep keeps in a database besides rows: table macros, and fitted pipelines."""
 
+from os import urandom
 from typing import Any
 
 import pyarrow as pa
@@ -37,16 +38,24 @@ class Catalog:
 
     def versions(self) -> list[tuple[str, int]]:
         """Of all stored pipelines, rising."""
-        try:
-            self._engine.relation(statement("catalog.versions"))
-        except SourceError:
-            return []
-        return [(name, version) for name, version in self._engine.fetch(statement("catalog.versions"))]
+        query = statement("catalog.versions")
+        return [(name, version) for name, version in self._engine.fetch(query)] if self._binds(query) else []
 
     def content(self, name: str, version: int) -> str:
         return str(self._engine.fetch(statement("catalog.content", name, version))[0][0])
 
     def store(self, name: str, version: int, record: pa.Table) -> None:
+        alias = f"dbprep_record_{urandom(8).hex()}"  # a table of this name would be read in its place
         with translated(f"cannot store {name!r}", DestinationError):
-            self._con.execute(statement("catalog.create_store")).fetchall()
-            self._con.from_arrow(record).query("record", statement("catalog.store", name, version)).fetchall()
+            if not self._binds(statement("catalog.learned")):
+                self._con.execute(statement("catalog.create_store")).fetchall()
+            self._con.from_arrow(record).query(
+                alias, statement("catalog.store", name, version, alias)
+            ).fetchall()
+
+    def _binds(self, query: str) -> bool:
+        try:
+            self._engine.relation(query)
+        except SourceError:
+            return False
+        return True

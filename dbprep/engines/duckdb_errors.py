@@ -13,8 +13,8 @@ _LOCKED = re.compile(r"IO Error: (Could not set lock|Cannot open file.*another p
 _CONFLICT = re.compile(r"TransactionContext Error: .*[Cc]onflict")
 _ABOUT_CSV = {
     r"(?s)CSV Error.*Invalid unicode|File is not \S+ encoded": (
-        "its text is in another encoding",
-        'Pass encoding="cp1252", or whichever it is, to dp.Csv(path, ...).',
+        "its text is in another encoding, such as cp1252 or utf-16",
+        "Pass encoding= to dp.Csv(path, ...).",
     ),
     r"(?s)Error when sniffing file|CSV Error.*Expected Number of Columns": (
         "its rows do not all have the same number of cells, line ending or quoting",
@@ -40,7 +40,9 @@ def translated(problem: str, kind: type[DbprepError] = SourceError) -> Iterator[
         message = re.split(r"\n\nLINE |\nThe search space|\n+Possible (?:fixes|[Ss]olution)", str(error))[0]
         message = message.strip()[:2000]
         if "Error: dbprep: " in message:
-            raise DataError(message.partition("Error: dbprep: ")[2]) from error
+            told = message.partition("Error: dbprep: ")[2]
+            value, end, remedy = told.rpartition("'. ")
+            raise (DataError(f"{value}'", remedy) if end else DataError(told)) from error
         if _LOCKED.match(message):
             holder = re.search(r" \(PID \d+\)", message)
             raise LockedError(

@@ -1,19 +1,20 @@
 """Writing a Parquet or CSV file, or a folder of partitions. Each is drafted whole, and then swapped in."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from dbprep.engines.duckdb_sources import statement
 from dbprep.engines.duckdb_writer import Writer
 from dbprep.engines.locations import File
-from dbprep.errors import DestinationError
+from dbprep.errors import DataError, DestinationError
 from dbprep.files import already_exists, check_writable, draft_of, link_or_copy
 
 
 class FileWriter(Writer):
     def check(self) -> None:
         path, mode = Path(self._file.path), self.destination.mode
-        if not (partitions := tuple(self._partitions())) or not path.exists():
+        if not (partitions := tuple(self._partitions())) or not os.path.exists(path):  # noqa: PTH110
             check_writable(path, replace=mode != "create")
             return
         if not path.is_dir():
@@ -26,18 +27,23 @@ class FileWriter(Writer):
             raise DestinationError(problem, "Pass that as partition_by=.")
 
     def write(self, query: str) -> int:
-        with draft_of(Path(self._file.path), adds=self.destination.adds) as draft, self.batch(query) as batch:
+        path, overwrites = Path(self._file.path), self.destination.mode == "replace"
+        with draft_of(path, overwrites=overwrites) as draft, self.batch(query) as batch:
             self.check()
             if self._partitions():
                 return self._write_folder(batch, draft)
-            if not (self.destination.adds and Path(self._file.path).exists()):
+            if not (self.destination.adds and path.exists()):
                 return self._copy(batch, draft)
             if self._file.format == "parquet":
-                old = statement("everything", statement("writing.parquet_files", [self._file.pattern], {}))
-            else:
-                old = statement("writing.written_csv", self._file)
-            both, kept = self._after(old, batch)
-            return self._copy(both, draft) - kept
+                old = statement("writing.parquet_rows", [self._file.pattern])
+                return self._copy_after(old, self.conformed(batch, self.types(old)), draft)
+            # CSV has no types. Its cells stay as they are, and are compared as the output's types read them.
+            old, ours = statement("writing.written_csv", self._file), self.types(batch)
+            as_text = statement(
+                "writing.in_types", batch, self.destination.types_for(list(ours), self.types(old))
+            )
+            self._refuse_other_spellings(old, {name: ours[name] for name in self.destination.on})
+            return self._copy_after(old, as_text, draft, ours)
 
     @property
     def _file(self) -> File:
@@ -48,50 +54,56 @@ class FileWriter(Writer):
         copy = statement("writing.copy", query, str(path), self._file, self.types(query), self._partitions())
         return int(self.run(copy)[0][0])
 
-    def _after(self, old: str, batch: str) -> tuple[str, int]:
-        """The old rows that stay and then the new ones, and how many stay."""
-        # CSV has no types. Its cells are kept as they are, and compared as the output's types read them.
-        ours = self.types(batch) if self._file.format == "csv" else {}
-        kept = statement("writing.unmatched", old, self._new(batch, old), self.destination.on, ours)
+    def _copy_after(
+        self, old: str, batch: str, path: Path, compared_as: Mapping[str, str] | None = None
+    ) -> int:
+        """The old rows that stay, and then the batch. Gives the number of its rows."""
+        kept = statement("writing.unmatched", old, batch, self.destination.on, compared_as)
         ((count,),) = self.run(statement("writing.count", kept))
-        return statement("writing.together", kept, self._new(batch, old)), count
-
-    def _new(self, batch: str, old: str) -> str:
-        present = self.types(old)
-        if self._file.format == "csv":
-            return statement(
-                "writing.in_types", batch, self.destination.types_for(list(self.types(batch)), present)
-            )
-        return self.conformed(batch, present)
+        return self._copy(statement("writing.together", kept, batch), path) - int(count)
 
     def _write_folder(self, batch: str, draft: Path) -> int:
         """Only the files that lose rows are written again. The others are linked into the draft."""
-        untouched, kept = self._stored() if self.destination.adds else [], 0
-        if untouched:
-            types = self.types(batch)
-            partitions = {name: types.get(name, "VARCHAR") for name in self._partitions()}
+        if not (stored := self._stored() if self.destination.adds else []):
+            return self._copy(batch, draft)
+        ours, touched = self.types(batch), []
+        partitions = {name: ours.get(name, "VARCHAR") for name in self._partitions()}
 
-            def rows_of(paths: Sequence[Path], *, named: bool = False) -> str:
-                patterns = [File(str(path), "parquet").pattern for path in paths]
-                return statement(
-                    "everything", statement("writing.parquet_files", patterns, partitions, named)
-                )
+        def rows_of(
+            paths: Sequence[Path], types: Mapping[str, str] = partitions, *, named: bool = False
+        ) -> str:
+            return statement(
+                "writing.parquet_rows", [File(str(path), None).pattern for path in paths], types, named
+            )
 
-            batch, touched = self._new(batch, rows_of(untouched)), []
-            if on := self.destination.on:
-                matches = statement("writing.matched_files", rows_of(untouched, named=True), batch, on)
-                touched = [Path(name) for (name,) in self.run(matches)]
-            if touched:
-                batch, kept = self._after(rows_of(touched), batch)
-                untouched = list(set(untouched) - set(touched))
-        rows = self._copy(batch, draft) - kept
-        for path in untouched:
+        batch = self.conformed(batch, self.types(rows_of(stored)))
+        one_each = list({path.parent: path for path in stored}.values())
+        self._refuse_other_spellings(rows_of(one_each, dict.fromkeys(partitions, "VARCHAR")), partitions)
+        if on := self.destination.on:
+            matches = statement("writing.matched_files", rows_of(stored, named=True), batch, on)
+            touched = [Path(name) for (name,) in self.run(matches)]
+        if touched:
+            rows = self._copy_after(self.conformed(rows_of(touched), self.types(batch)), batch, draft)
+        else:
+            rows = self._copy(batch, draft)
+        for path in set(stored) - set(touched):
             link_or_copy(path, draft / path.relative_to(self._file.path))
         return rows
 
+    def _refuse_other_spellings(self, old: str, types: Mapping[str, str]) -> None:
+        """As integers, the texts 007 and 6.8 would both be 7. Only an instant may have many spellings."""
+        casts = {name: ("VARCHAR", type) for name, type in types.items() if "TIME ZONE" not in type}
+        for name, value in self.lost_in_casts(old, casts):
+            raise DataError(
+                f"{self.destination} holds {value!r}, but the output has it as {types[name]}",
+                "Fit the column with the type that it has there.",
+                column=name,
+            )
+
     def _partitions(self) -> Sequence[str]:
         """Those that the user named, or else those of the folder that is added to."""
-        if self.destination.partition_by or not (self.destination.adds and Path(self._file.path).is_dir()):
+        is_folder = os.path.isdir(self._file.path)  # noqa: PTH112 - never raises
+        if self.destination.partition_by or not (self.destination.adds and is_folder):
             return self.destination.partition_by
         return next(map(self._levels, self._stored()), ())
 

@@ -51,7 +51,7 @@ def own_connection() -> duckdb.DuckDBPyConnection:
 
 def standalone_layout(source: Any) -> Layout:
     """How SQL reads a source that has a name, a query or a path, without looking at it."""
-    match source if isinstance(source, File) else locate(source):
+    match locate(source):
         case TableName(parts):
             return Layout(statement("table", parts))
         case Query(text):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from os import urandom
 
 from dbprep.engines.duckdb_sources import statement
 from dbprep.engines.duckdb_writer import Writer, is_in_transaction
@@ -31,10 +32,19 @@ class TableWriter(Writer):
     def _write_view(self, query: str) -> int:
         """DuckDB lets a view be replaced by one that reads itself, and then fails on every read of it."""
         with self._transaction():
-            self.run(self._creation("VIEW", query))
-            if not self._present():
+            if self._present() and not self._binds_without_it(query):
                 raise DestinationError(f"{self.destination} would read itself", "Give it another name.")
+            self.run(self._creation("VIEW", query))
         return 0
+
+    def _binds_without_it(self, query: str) -> bool:
+        *schema, name = self._parts
+        aside = f"dbprep_aside_{urandom(8).hex()}"
+        self.run(statement("writing.rename", self._parts, aside))
+        try:
+            return bool(self._columns(query))
+        finally:
+            self.run(statement("writing.rename", [*schema, aside], name))
 
     def _creation(self, kind: str, query: str) -> str:
         replaces = self.destination.mode == "replace"
@@ -60,8 +70,11 @@ class TableWriter(Writer):
         return self.destination.place.parts
 
     def _present(self) -> dict[str, str]:
+        return self._columns(statement("everything", statement("table", self._parts)))
+
+    def _columns(self, query: str) -> dict[str, str]:
         try:
-            return self.types(statement("everything", statement("table", self._parts)))
+            return self.types(query)
         except DestinationError:  # binding fails without harm to a transaction
             return {}
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from dbprep.engines.base import Layout
-from dbprep.engines.duckdb_sources import statement
+from dbprep.engines.duckdb_sources import refuse_twins, statement
 from dbprep.engines.locations import File
 from dbprep.errors import DataError, SourceError
 from dbprep.names import Index
@@ -16,10 +16,11 @@ Fetch = Callable[[str], list[tuple[Any, ...]]]
 Describe = Callable[[str], Mapping[str, SqlType]]
 
 
-def refuse_misread_csv(
-    file: File, names: Sequence[str], first_row: Sequence[str | None], describe: Describe
-) -> None:
+def refuse_misread_csv(file: File, names: Sequence[str], describe: Describe, fetch: Fetch) -> None:
     """DuckDB reads such files without a word."""
+    first_row = next(iter(fetch(statement("csv.first_row", file))), ())
+    if any(Index(names).get(f"{name}_1") for name in names):  # as it renames a repeated column
+        refuse_twins(cell.strip() for cell in fetch(statement("csv.header", file))[0] if cell)
     if list(names) == ["column0"] and not first_row:
         raise SourceError(f"{file.path!r} is empty")
     if len(names) == 1 and not file.csv.delimiter and any(delimiter in names[0] for delimiter in ",;\t|"):
@@ -75,7 +76,7 @@ def interpret_csv(
             raise DataError(
                 f"it holds numbers or dates that are ambiguous or mixed with text, such as {example!r}",
                 "Pass decimal=, thousands=, date_format=, missing= or skip_rows= to dp.Csv(path, ...), "
-                "or declare the column's kind with kinds=.",
+                "remove any units, or declare the column's kind with kinds=.",
                 column=name,
             )
     return types, [marker for marker in markers if marker in (used or ())]

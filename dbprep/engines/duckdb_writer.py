@@ -57,13 +57,16 @@ class Writer:
         """With the columns that the destination has, in its order and types, unless that changes a value."""
         ours = self.types(query)
         theirs = self.destination.types_for(list(ours), present)
-        if changed := {name: (ours[name], type) for name, type in theirs.items() if type != ours[name]}:
-            (values,) = self.run(statement("writing.lost_in_casts", query, changed))
-            for name, value in zip(changed, values, strict=True):
-                if value is not None:
-                    raise DataError(
-                        f"{self.destination} has it as {theirs[name]}, which cannot hold the value {value!r}",
-                        'Change its type there, or pass mode="replace" to start anew.',
-                        column=name,
-                    )
+        for name, value in self.lost_in_casts(query, {name: (ours[name], theirs[name]) for name in ours}):
+            raise DataError(
+                f"{self.destination} has it as {theirs[name]}, which cannot hold the value {value!r}",
+                'Change its type there, or pass mode="replace" to start anew.',
+                column=name,
+            )
         return statement("writing.in_types", query, theirs)
+
+    def lost_in_casts(self, query: str, casts: Mapping[str, tuple[str, str]]) -> list[tuple[str, str]]:
+        """Columns with a value that going from one type to the other would change, and that value."""
+        changed = {name: (was, now) for name, (was, now) in casts.items() if was != now}
+        (values,) = self.run(statement("writing.lost_in_casts", query, changed)) if changed else [()]
+        return [(name, value) for name, value in zip(changed, values, strict=True) if value is not None]

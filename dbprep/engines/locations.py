@@ -91,10 +91,14 @@ class File:
     path: str
     format: str | None
     csv: Csv = field(default_factory=lambda: Csv("-"))
+    may_be_copied: bool = True
+    copies: str | None = None  # a glob of the files to read in its place
 
     @property
     def pattern(self) -> str:
         """The path as a glob. A file that is really called d[1].csv must not find d1.csv."""
+        if self.copies:
+            return self.copies
         if os.path.isdir(self.path):  # noqa: PTH112 - never raises
             return f"{glob.escape(self.path.rstrip('/'))}/**/*.parquet"
         return glob.escape(self.path) if os.path.isfile(self.path) else self.path  # noqa: PTH113
@@ -114,6 +118,8 @@ class TableName:
 
 def locate(where: Any) -> Query | File | TableName | None:
     """What a string or path points to, or None for any other object."""
+    if isinstance(where, File):
+        return where
     if isinstance(where, Csv):
         return File(_file(where.path).path, "csv", where)
     if isinstance(where, os.PathLike):

@@ -26,7 +26,7 @@ def in_utf8(file: File) -> File:
         raise SourceError(
             f"{file.path!r} is not in that encoding: {error}", "Pass another encoding=."
         ) from error
-    return File(f"{glob.escape(folder.name)}/*.csv", "csv", replace(file.csv, encoding="utf-8"))
+    return replace(file, csv=replace(file.csv, encoding="utf-8"), copies=f"{glob.escape(folder.name)}/*.csv")
 
 
 @cache

@@ -13,12 +13,7 @@
       "SELECT 'fit ' || fit_id, facts, queries['" ~ mode ~ "'], queries['" ~ mode ~ "_with_history'] FROM " ~ fit.render()
     ).rows[0].values() -%}
     {%- set facts = fromjson(facts) -%}
-    {%- if training is none and facts.fitted_on and facts.fitted_on | lower == (relation.identifier or "") | lower -%}
-      {%- do exceptions.raise_compiler_error(
-        "dbprep: " ~ facts.fitted_on ~ " is what was fitted, and the pipeline treats training rows differently. "
-        ~ "Pass training=true for rows to train a model on, or training=false to score them anyway."
-      ) -%}
-    {%- endif -%}
+    {%- set relation = dbprep_unless_fitted(relation, facts.fitted_on) if training is none else relation -%}
     {%- if history is not none and not with_history -%}
       {%- do exceptions.raise_compiler_error("dbprep: history needs a time-series step, such as Lag.") -%}
     {%- endif -%}
@@ -27,8 +22,10 @@
       {{ dbprep_reading(alone if history is none else with_history, relation, history) }}
     {%- elif facts.not_incremental[mode] -%}
       {%- do exceptions.raise_compiler_error("dbprep: the model cannot be incremental: " ~ facts.not_incremental[mode] ~ ".") -%}
-    {%- elif updated_at and not config.get("unique_key") -%}
-      {%- do exceptions.raise_compiler_error("dbprep: updated_at needs the pipeline's key as the model's unique_key.") -%}
+    {%- elif (updated_at or config.get("unique_key")) and dbprep_names(config.get("unique_key")) != dbprep_names(facts.key) -%}
+      {%- do exceptions.raise_compiler_error(
+        "dbprep: the model's unique_key must be the pipeline's key, " ~ facts.key | join(", ") ~ "."
+      ) -%}
     {%- else -%}
       {%- call dbprep_one_fit(fit_id[4:]) -%}
         {{ dbprep_reading(
@@ -49,31 +46,60 @@ SELECT * FROM (
 )
 {%- endmacro %}
 
-{# Marks an incremental model's rows with their fit, and refuses to add rows to those of another. #}
-{% macro dbprep_one_fit(fit_id) -%}
-  {%- if execute and is_incremental() and dbprep_is_building() -%}
-    {%- set is_marked = "_dbprep_fit" in adapter.get_columns_in_relation(this) | map(attribute="name") -%}
-    {%- if not is_marked or run_query(
-      "SELECT 1 FROM " ~ this ~ " WHERE _dbprep_fit IS DISTINCT FROM '" ~ fit_id ~ "' LIMIT 1"
-    ).rows -%}
-      {%- do exceptions.raise_compiler_error(
-        "dbprep: " ~ this.identifier ~ " holds rows of another fit than " ~ fit_id ~ ", and the two must not be mixed. "
-        ~ "Rebuild it with --full-refresh."
-      ) -%}
-    {%- endif -%}
+{# The relation, unless it is the one that was fitted by a pipeline that treats training rows differently. #}
+{% macro dbprep_unless_fitted(relation, fitted_on) -%}
+  {%- set parts = [relation.database, relation.schema, relation.identifier] if relation.identifier else [] -%}
+  {%- if execute and fitted_on and dbprep_names(parts[-(fitted_on | length):]) == dbprep_names(fitted_on) -%}
+    {%- do exceptions.raise_compiler_error(
+      "dbprep: " ~ fitted_on | join(".") ~ " is what was fitted, and the pipeline treats training rows differently. "
+      ~ "Pass training=true for rows to train a model on, or training=false to score them anyway. "
+      ~ "For an export, those are --training and --no-training."
+    ) -%}
   {%- endif -%}
+  {{ return(relation) }}
+{%- endmacro %}
+
+{% macro dbprep_names(names) -%}
+  {{ return(([names] if names is string else names or []) | map("lower") | map("replace", '"', "") | sort) }}
+{%- endmacro %}
+
+{# In an incremental model, marks the rows with their fit, and refuses to add them to those of another. #}
+{% macro dbprep_one_fit(fit_id) -%}
+  {%- if config.get("materialized") != "incremental" -%}
+    {{ caller() }}
+  {%- else -%}
+    {%- if execute and is_incremental() and dbprep_is_building() -%}
+      {%- if "_dbprep_fit" not in adapter.get_columns_in_relation(this) | map(attribute="name") -%}
+        {%- do exceptions.raise_compiler_error(
+          "dbprep: " ~ this.identifier ~ " lacks the column _dbprep_fit, which tells the fit of its rows. "
+          ~ "See that the model selects it, and rebuild it with --full-refresh."
+        ) -%}
+      {%- elif run_query("SELECT 1 FROM " ~ this ~ " WHERE _dbprep_fit IS DISTINCT FROM '" ~ fit_id ~ "' LIMIT 1").rows -%}
+        {%- do exceptions.raise_compiler_error(
+          "dbprep: " ~ this.identifier ~ " holds rows of another fit than " ~ fit_id ~ ", and the two must not be mixed. "
+          ~ "Rebuild it with --full-refresh."
+        ) -%}
+      {%- endif -%}
+    {%- endif -%}
 SELECT *, '{{ fit_id }}' AS _dbprep_fit FROM (
 {{ caller() }}
 )
+  {%- endif -%}
 {%- endmacro %}
 
-{# The rows of a relation that an incremental model does not hold yet, or that may have changed since. #}
+{# The rows of a relation that an incremental model does not hold yet, or that have changed since. #}
 {% macro dbprep_new_rows(relation, key, updated_at) -%}
-  {%- if is_incremental() -%}
-    (SELECT * FROM {{ relation }} AS new WHERE NOT {{ dbprep_is_held(key, updated_at) }})
-  {%- else -%}
-    {{ relation }}
-  {%- endif -%}
+  (
+    SELECT * FROM {{ relation }} AS new
+    WHERE (
+      SELECT CASE WHEN count(*) = 0 THEN TRUE ELSE error('dbprep: a key is missing, or shared by several rows') END
+      FROM (
+        SELECT 1 FROM {{ relation }} AS t GROUP BY t.{{ key | join(", t.") }}
+        HAVING count(*) > 1 OR t.{{ key | join(" IS NULL OR t.") }} IS NULL
+      )
+    )
+    {%- if is_incremental() %} AND NOT {{ dbprep_is_held(key, updated_at) }}{% endif %}
+  )
 {%- endmacro %}
 
 {# Its other rows, which time-series steps see, and those of any further history. #}

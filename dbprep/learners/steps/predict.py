@@ -53,6 +53,7 @@ class Predict(Step[Predictors]):
     keep: bool = field(default=True, kw_only=True)
 
     summary = "predicts the target"
+    leaves = "nothing"
 
     @property
     def stems(self) -> list[str]:

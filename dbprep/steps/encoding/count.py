@@ -36,6 +36,7 @@ class CountEncode(Transform[dict[str, Frequencies]]):
 
     summary = "replaces categories with their frequency"
     accepts = (Kind.CATEGORICAL, Kind.NUMERIC, Kind.TEMPORAL)
+    reads_categories = True
 
     def fit(self, data: Data, inputs: Inputs) -> dict[str, Frequencies]:
         pairs = zip(inputs.columns, data.tallies(inputs.columns), strict=True)

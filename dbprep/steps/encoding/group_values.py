@@ -63,6 +63,7 @@ class GroupValues(Transform[Groupings]):
     summary = "merges categories"
     accepts = (Kind.CATEGORICAL, Kind.NUMERIC, Kind.TEMPORAL)
     learns_its_outputs = True
+    reads_categories = True
 
     def validate(self) -> None:
         self.refuse_unless(

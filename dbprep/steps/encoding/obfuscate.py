@@ -35,6 +35,7 @@ class Obfuscate(SelectingStep[Aliased]):
     accepts = (Kind.NUMERIC, Kind.CATEGORICAL, Kind.TEMPORAL, Kind.TEXT)
     learns_its_outputs = True
     leaves = "nothing"
+    reads_categories = True
 
     def validate(self) -> None:
         self.refuse_unless(self.values, "values=True", "unknown", "seed")

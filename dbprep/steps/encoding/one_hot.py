@@ -57,6 +57,7 @@ class OneHot(Transform[dict[str, Categories]]):
     accepts = (Kind.CATEGORICAL, Kind.NUMERIC, Kind.TEMPORAL)
     learns_its_outputs = True
     leaves = "nothing"
+    reads_categories = True
 
     def fit(self, data: Data, inputs: Inputs) -> dict[str, Categories]:
         counts = data.counts(inputs.columns, (self.max_categories or _MOST_CATEGORIES) + 1)

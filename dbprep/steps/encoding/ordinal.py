@@ -47,6 +47,7 @@ class _Ordering(Transform[Rankings]):
 
     accepts = (Kind.CATEGORICAL, Kind.NUMERIC, Kind.TEMPORAL)
     learns_its_outputs = True
+    reads_categories = True
 
     def validate(self) -> None:
         self.refuse_unless(self.order == "target", 'order="target"', "folds")

@@ -62,6 +62,7 @@ class TargetEncode(Transform[Encodings]):
 
     summary = "replaces categories with a statistic of the target"
     accepts = (Kind.CATEGORICAL, Kind.NUMERIC, Kind.TEMPORAL)
+    reads_categories = True
 
     def validate(self) -> None:
         if self.smoothing == "auto" and self.output == "woe":

@@ -13,7 +13,7 @@ from dbprep.schema import Kind
 from dbprep.selectors import Columns, numeric
 from dbprep.statistics import Data
 from dbprep.step import Inputs, Row, Transform, columns_or, same_length
-from dbprep.steps.matrices.shared import aligned, check_size, components, loading_rows
+from dbprep.steps.matrices.shared import check_size, components, loading_rows, turns
 from dbprep.table import Output
 
 
@@ -63,7 +63,7 @@ class LDA(Transform[Separation]):
 
     def refit(self, data: Data, inputs: Inputs, earlier: Separation) -> Separation:
         found = replace(self, components=len(earlier.loadings)).fit(data, inputs)
-        return replace(found, loadings=aligned(found.loadings, earlier.loadings))
+        return replace(found, loadings=found.loadings * turns(found.loadings, earlier.loadings))
 
     def outputs(self, state: Separation, inputs: Inputs) -> Iterator[Output]:
         return components(inputs, inputs.columns, state.loadings, self.prefix, self.keep, state.means)

@@ -15,7 +15,7 @@ from dbprep.schema import Kind
 from dbprep.selectors import Columns, numeric
 from dbprep.statistics import Data
 from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or, same_length
-from dbprep.steps.matrices.shared import aligned, check_size, components, loading_rows, restored
+from dbprep.steps.matrices.shared import check_size, components, loading_rows, restored, turns
 from dbprep.table import Output
 
 
@@ -66,7 +66,7 @@ class PCA(Transform[Projection]):
 
     def refit(self, data: Data, inputs: Inputs, earlier: Projection) -> Projection:
         found = principal_components(data, inputs, self.standardize, len(earlier.loadings))
-        return replace(found, loadings=aligned(found.loadings, earlier.loadings))
+        return replace(found, loadings=found.loadings * turns(found.loadings, earlier.loadings))
 
     def outputs(self, state: Projection, inputs: Inputs) -> Iterator[Output]:
         # Beyond the rank a sum would be rounding noise, which a later step could scale up into a feature.

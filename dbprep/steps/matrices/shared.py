@@ -54,11 +54,9 @@ def check_size(data: Data, width: int, count: int) -> None:
         )
 
 
-def aligned(loadings: Floats, earlier: Floats) -> Floats:
-    """Each component turned to point as it did, or its column would change its meaning with its sign."""
-    if loadings.shape != earlier.shape:
-        return loadings
-    return loadings * np.where(np.einsum("ij,ij->i", loadings, earlier) < 0, -1.0, 1.0)[:, None]
+def turns(loadings: Floats, earlier: Floats) -> Floats:
+    """1 or -1 for each component, so that it points as it did: its column's meaning changes with its sign."""
+    return np.where(np.einsum("ij,ij->i", loadings, earlier) < 0, -1.0, 1.0)[:, None]
 
 
 def components(

@@ -15,13 +15,13 @@ from dbprep.statistics import Data
 from dbprep.statistics.moments import too_large
 from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or, same_length
 from dbprep.steps.matrices.shared import (
-    aligned,
     as_matrix,
     check_size,
     components,
     find_keys,
     loading_rows,
     restored,
+    turns,
     width_of,
 )
 from dbprep.table import Output
@@ -64,7 +64,9 @@ class SVD(Transform[Decomposition]):
 
     def refit(self, data: Data, inputs: Inputs, earlier: Decomposition) -> Decomposition:
         found = self._decomposed(data, inputs, earlier.keys)
-        return replace(found, loadings=aligned(found.loadings, earlier.loadings))
+        if found.loadings.shape != earlier.loadings.shape:  # an earlier step has found other keys
+            return found
+        return replace(found, loadings=found.loadings * turns(found.loadings, earlier.loadings))
 
     def _decomposed(self, data: Data, inputs: Inputs, keys: dict[str, list[str]]) -> Decomposition:
         matrix = as_matrix(inputs, keys)

@@ -15,7 +15,7 @@ from dbprep.sql.products import product
 from dbprep.statistics import Data
 from dbprep.step import Inputs, Made, Restored, Row, Transform, columns_or, same_length
 from dbprep.steps.matrices.pca import principal_components
-from dbprep.steps.matrices.shared import check_size, components, loading_rows, restored
+from dbprep.steps.matrices.shared import check_size, components, loading_rows, restored, turns
 from dbprep.table import Output
 
 
@@ -47,7 +47,6 @@ class Whiten(Transform[Whitening]):
 
     summary = "removes the correlations, and scales to unit variance"
     accepts = (Kind.NUMERIC,)
-    leaves = "alike"
 
     def validate(self) -> None:
         self.refuse_unless(self.method == "pca", 'method="pca"', "prefix")
@@ -62,6 +61,13 @@ class Whiten(Transform[Whitening]):
         if self.method == "zca":
             there, back = found.loadings.T @ there, back @ found.loadings
         return Whitening(found.means, there + 0.0, back + 0.0)
+
+    def refit(self, data: Data, inputs: Inputs, earlier: Whitening) -> Whitening:
+        found = self.fit(data, inputs)
+        if self.method == "zca":  # which has no free signs
+            return found
+        signs = turns(found.loadings, earlier.inverse.T)
+        return Whitening(found.means, found.loadings * signs + 0.0, found.inverse * signs.T + 0.0)
 
     def outputs(self, state: Whitening, inputs: Inputs) -> Iterator[Output]:
         if self.method == "pca":

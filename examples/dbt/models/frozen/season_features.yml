@@ -4,8 +4,14 @@ models:
   - name: season_features
     description: Features of seasons, by dbprep fit bbcf0487f9d1.
     columns:
-      - {name: island, quote: true, description: Identifies the row.}
-      - {name: year, quote: true, description: Identifies the row.}
+      - name: island
+        quote: true
+        description: Identifies the row.
+        data_tests: [not_null]
+      - name: year
+        quote: true
+        description: Identifies the row.
+        data_tests: [not_null]
       - {name: penguins, quote: true, description: 'From penguins: standardize centres and scales.'}
       - {name: body_mass_g, quote: true, description: 'The column body_mass_g, as it comes.'}
       - {name: body_mass_g_lag1, quote: true, description: 'From island, year, body_mass_g: lag takes values from other rows of the series.'}
