@@ -97,7 +97,7 @@ def test_ctrl_c(place, mode, start):
 def test_a_full_disk(place, mode, start):
     process, old, names = start(place, mode, batch(600_000), preexec_fn=full_at(1_500_000))
     message = process.communicate(timeout=60)[1]
-    assert message.startswith("Error: cannot write") and "Traceback" not in message
+    assert message.startswith("Error: cannot write") and message.endswith("Make room, and try again.\n")
     assert (process.returncode, content(place), listing()) == (1, old, names)
 
 

@@ -262,4 +262,4 @@ def test_a_few_labels_that_start_with_digits_stay_text(csv):
 
 def test_a_file_in_a_partition(csv, tmp_path):
     (tmp_path / "year=2024").mkdir()
-    assert read(csv("x,n\n1,2\n", "year=2024/a.csv")) == [(1, 2, "2024")]
+    assert read(csv("x,n\n1,2\n", "year=2024/a.csv")) == [(1, 2, 2024)]

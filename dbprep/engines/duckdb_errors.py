@@ -11,6 +11,7 @@ from dbprep.errors import DataError, DbprepError, LimitError, LockedError, Sourc
 
 _LOCKED = re.compile(r"IO Error: (Could not set lock|Cannot open file.*another process)", re.DOTALL)
 _CONFLICT = re.compile(r"TransactionContext Error: .*[Cc]onflict")
+_DISK_FULL = re.compile(r"(?:IO|TransactionContext) Error: .*(No space left on device|File too large)")
 _ABOUT_CSV = {
     r"(?s)CSV Error.*Invalid unicode|File is not \S+ encoded": (
         "its text is in another encoding, such as cp1252 or utf-16",
@@ -49,6 +50,8 @@ def translated(problem: str, kind: type[DbprepError] = SourceError) -> Iterator[
                 f"{problem}: another process{holder[0] if holder else ''} has locked it",
                 "Close it there, or try again when that has finished.",
             ) from error
+        if full := _DISK_FULL.match(message):
+            raise kind(f"{problem}: {full[1].lower()}", "Make room, and try again.") from error
         if _CONFLICT.match(message):
             raise LockedError(
                 f"{problem}: another transaction is changing it", "Try again when that has finished."
