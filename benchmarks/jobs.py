@@ -418,7 +418,11 @@ PRODUCTION = [
         for name in ("apply_table", "apply_parquet", "dbt_model")
     ),
     Job("apply_table", _SMALL, {"sql": None}, "production"),
-    Job("dbt_run", MIXED, {"sql": None, "pasted": None}, "production", runs=3, unchecked=("pasted",)),
+    *(
+        Job("dbt_run", table, {"sql": None, "pasted": 1 / 1.1}, "production", runs=3, unchecked=("pasted",))
+        # With a key, the model is incremental and has seeds.
+        for table in (MIXED, replace(MIXED, target=True, values=1000))
+    ),
     *(
         Job(name, replace(table, target="merge" in name), dict.fromkeys(peers), "production", runs=3)
         for name, peers in {

@@ -1,3 +1,3 @@
-from dbprep.cli import main
+from dbprep.cli import as_process
 
-main(prog_name="dbprep")
+as_process()

@@ -15,7 +15,7 @@ from dbprep.schema import Role, Schema
 from dbprep.scoring import check_source
 from dbprep.sql import composer
 from dbprep.sql.columns import Column
-from dbprep.sql.rows import ALL_ROWS, Rows
+from dbprep.sql.rows import ALL_ROWS, Order, Rows
 from dbprep.sql.templates import Dialect
 from dbprep.step import RowStep
 from dbprep.table import Table
@@ -43,8 +43,10 @@ class Unseen(NamedTuple):
     rows: Rows
     dialect: Dialect
 
-    def select(self, stored: composer.Stored | None = None) -> str:
-        return composer.select(self.source, self.outputs, self.dialect, rows=self.rows, stored=stored)
+    def select(self, stored: composer.Stored | None = None, order: Order | None = None) -> str:
+        return composer.select(
+            self.source, self.outputs, self.dialect, rows=self.rows, order=order, stored=stored
+        )
 
 
 class Plan:

@@ -201,9 +201,11 @@ def test_guards_at_run_time(blank):
         fitted, other = pipeline.fit("main.t", con=con), pipeline.fit("FROM t LIMIT 20", con=con)
     Path("models/live.yml").write_text("sources: [{name: live, tables: [{name: t}]}]")
     export(fitted, "--source live.t --name f --materialized incremental")
+    export(fitted, "--ref ephemeral --name g --materialized incremental")
     incremental = "{{ config(materialized='incremental', unique_key='%s') }} "
     models = {
         "mine.sql": incremental % "id" + "{{ f(source('main', 'past')) }}",
+        "ephemeral.sql": "{{ config(materialized='ephemeral') }} select * from live.t",
         "leak.sql": "{{ f(source('main', 't')) }}",
         "wrong_key.sql": incremental % "c_mean" + "{{ dbprep_apply(ref('state'), source('live', 't')) }}",
         "state.py": "import dbprep as dp\ndef model(dbt, session):\n"
@@ -213,10 +215,11 @@ def test_guards_at_run_time(blank):
         Path("models", name).write_text(text)
     printed = dbt("run", fails=True)
     assert "main.t is what was fitted" in printed and "must be the pipeline's key" in printed
-    assert "PASS=3 WARN=0 ERROR=2" in printed
+    assert "PASS=4 WARN=0 ERROR=2" in printed
     with warehouse() as con:
         con.sql("INSERT INTO live.t VALUES (NULL, 'c', 0)")
-    assert "a key is missing" in dbt("run", "--select", "f", fails=True)
+    printed = dbt("run", "--select", "f", "g", fails=True)
+    assert "a key is missing" in printed and "PASS=0 WARN=0 ERROR=2" in printed
     export(other, "--source live.t --name f")
     assert "another fit" in dbt("run", "--select", "mine", fails=True)
 

@@ -321,7 +321,7 @@ def _python(*arguments):
 
 
 def import_dbprep(con):
-    return _python("-c", "import dbprep")
+    return _python("-c", "from dbprep import Impute, OneHot, Pipeline, Standardize")
 
 
 def import_dependencies(con):

@@ -16,7 +16,14 @@ def _folder(con):
     return folder
 
 
-_fitted = cache(_prepare)
+@cache
+def _fitted(con):
+    """With a key if the table has one, and then with lookups for its many categories."""
+    import dbprep as dp
+
+    if "id" not in con.table("t").columns:
+        return _prepare(con)
+    return dp.Pipeline(dp.Impute(), dp.Standardize(), dp.Ordinal(), key="id", target="y").fit("t", con=con)
 
 
 @cache
@@ -46,7 +53,9 @@ def _database(con):
 def _written(con):
     import duckdb
 
-    return Later(lambda: duckdb.connect(_database(con)).sql("FROM features").to_arrow_table().to_batches())
+    query = "SELECT COLUMNS(lambda name: name <> '_dbprep_fit') FROM features"
+    query += " ORDER BY id" * ("id" in con.table("t").columns)
+    return Later(lambda: duckdb.connect(_database(con)).sql(query).to_arrow_table().to_batches())
 
 
 def _directly(con, statement, database=":memory:"):
@@ -95,6 +104,8 @@ def _project(con):
     config = "{{ config(materialized='table', alias='pasted') }}\n"
     (project / "models/pasted.sql").write_text(config + _query(con, "t"))
     export = ["dbt", "export", str(_folder(con) / "fit.json"), "--source=main.t", "--name=features"]
+    if _fitted(con).pipeline.settings.key:
+        export += ["--materialized=incremental", "--seeds"]
     _python("-m", "dbprep", *export, f"--project-dir={project}")
     return project
 
@@ -119,8 +130,14 @@ def dbt_model_dbprep(con):
     return _written(con)
 
 
+@cache
+def _seed(con):
+    _dbt(con, "seed")
+
+
 def dbt_run_dbprep(con):
-    _dbt(con, "run", "--select=features")
+    _seed(con)
+    _dbt(con, "run", "--full-refresh", "--select=features")
     return _written(con)
 
 

@@ -1,5 +1,7 @@
 """The `dbprep` command. Each subcommand is a module, imported only when it runs."""
 
+import atexit
+import gc
 from importlib import import_module
 
 import click
@@ -61,3 +63,10 @@ def main() -> None:
       dbprep check churn.json --source today.csv
       dbprep apply churn.json --db warehouse.duckdb --source today.csv --to features --mode merge
     """
+
+
+def as_process() -> None:
+    """Collecting garbage among the imports, and at the exit, would take an eighth of a short command."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main()

@@ -16,6 +16,7 @@ from dbprep.errors import ColumnError, ParameterError
 from dbprep.fitted import FittedPipeline
 from dbprep.names import Index
 from dbprep.sql.quoting import identifier, jinja_text
+from dbprep.sql.rows import Order
 from dbprep.sql.templates import render, verbatim
 
 _DBTS_OWN = {
@@ -85,10 +86,10 @@ def model_files(fitted: FittedPipeline, model: Model) -> Files:
     mode = plan.mode(Origin(mark=Mark(list(model.relation))), model.training, model.include_target)
     seeds, key = Seeds(model.name, placeholders), [identifier(column.name) for column in plan.last.keys]
 
-    def query(source: str, history: str | None = None) -> str:
+    def query(source: str, history: str | None = None, order: Order | None = None) -> str:
         earlier = Layout(placeholders.of(history)) if history else None
         unseen = plan.standalone(Layout(placeholders.of(source)), earlier, *mode, "duckdb")
-        return placeholders.as_jinja(unseen.select(seeds.store if model.has_seeds else None))
+        return placeholders.as_jinja(unseen.select(seeds.store if model.has_seeds else None, order))
 
     outputs = plan.tables(training=mode[0])[-1].output(with_target=mode[1])
     source, history = _jinja("ref", model.relation), _jinja("ref", model.history) if model.history else None
@@ -102,10 +103,18 @@ def model_files(fitted: FittedPipeline, model: Model) -> Files:
         if plan.series:
             history = _jinja("old_rows", source, key, updated_at, history)
         source = _jinja("new_rows", source, key, updated_at)
+    # Rows that come in increments have no order to restore.
+    order: Order | None = "any" if model.materialized == "incremental" else None
     header = f"{HEADER} from fit {fitted.fit_id}. Do not edit: export again."
     steps = jinja_text(", ".join(fitted.pipeline.steps))
     sql = _jinja(
-        "model", header, steps, fitted.fit_id, model.materialized, updated_at and key, query(source, history)
+        "model",
+        header,
+        steps,
+        fitted.fit_id,
+        model.materialized,
+        updated_at and key,
+        query(source, history, order),
     )
     macro = _jinja(
         "macro",

@@ -89,15 +89,19 @@ SELECT *, '{{ fit_id }}' AS _dbprep_fit FROM (
 
 {# The rows of a relation that an incremental model does not hold yet, or that have changed since. #}
 {% macro dbprep_new_rows(relation, key, updated_at) -%}
+  {%- set keys_are_sound -%}
+    SELECT CASE WHEN count(*) = 0 THEN TRUE ELSE error('dbprep: a key is missing, or shared by several rows') END
+    FROM (
+      SELECT 1 FROM {{ relation }} AS t GROUP BY t.{{ key | join(", t.") }}
+      HAVING count(*) > 1 OR t.{{ key | join(" IS NULL OR t.") }} IS NULL
+    )
+  {%- endset -%}
+  {#- Within the query the check slows all of it down, but only there can it read a CTE. -#}
+  {%- set is_stored = relation.identifier and not relation.is_cte -%}
+  {%- do run_query(keys_are_sound) if execute and is_stored and dbprep_is_building() -%}
   (
     SELECT * FROM {{ relation }} AS new
-    WHERE (
-      SELECT CASE WHEN count(*) = 0 THEN TRUE ELSE error('dbprep: a key is missing, or shared by several rows') END
-      FROM (
-        SELECT 1 FROM {{ relation }} AS t GROUP BY t.{{ key | join(", t.") }}
-        HAVING count(*) > 1 OR t.{{ key | join(" IS NULL OR t.") }} IS NULL
-      )
-    )
+    WHERE {{ "TRUE" if is_stored else "(" ~ keys_are_sound ~ ")" }}
     {%- if is_incremental() %} AND NOT {{ dbprep_is_held(key, updated_at) }}{% endif %}
   )
 {%- endmacro %}
