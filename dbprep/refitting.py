@@ -89,7 +89,7 @@ class Earlier(NamedTuple):
             )
             raise ColumnError(
                 f"the refit would {'lose it' if lost else 'add it' if new else 'reorder the columns'}",
-                "A step, the target's classes, or numbers that serve as categories have changed. "
+                "A step, the target's classes or order, or numbers that serve as categories have changed. "
                 "Leave like= out to get the new columns.",
                 column=next(iter(lost + new), None),
             )

@@ -18,7 +18,11 @@ def test_in_production(step, con):
 
     again = pipeline.fit(table.take(pa.array(range(len(table) - 1, -1, -1))), like=fitted)
     assert again.to_json() == fitted.to_json()
-    assert pipeline.fit(table.slice(100), like=fitted).columns == fitted.columns
+    if isinstance(step, dp.Thermometer) and step.order == "target":  # its columns are the order, which moves
+        with pytest.raises(dp.ColumnError, match="refit would lose"):
+            pipeline.fit(table.slice(100), like=fitted)
+    else:
+        assert pipeline.fit(table.slice(100), like=fitted).columns == fitted.columns
 
     features = [name for name in fitted.columns if name not in fitted.plan.last.roles]
     dp.Pipeline(step, dp.Keep(features, name="last"), **ROLES).validate(table.slice(0, 0))

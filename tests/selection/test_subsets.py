@@ -354,7 +354,7 @@ def test_long_searches_show_progress(monkeypatch, capsys, caplog):
     monkeypatch.setattr("dbprep.progress._BAR_AFTER", 0)
     with caplog.at_level(logging.INFO, "dbprep"):
         search_for(weather(), CFS(), Exhaustive())
-    assert caplog.messages[-1].startswith("select_subset: 16 subsets, best 0.247")
+    assert caplog.messages[-1].startswith("select_subset: 16 of 16 subsets, best 0.247")
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     search_for(weather(), CFS(), Exhaustive())
     assert "1/16" in capsys.readouterr().err
