@@ -15,7 +15,7 @@ import click
 from dbprep.cli.interrupts import on_ctrl_c
 from dbprep.engines import connect
 from dbprep.engines.locations import File, TableName, locate
-from dbprep.errors import DbprepError, DriftError, LockedError
+from dbprep.errors import DbprepError, LockedError
 
 FAILED, CHECK_FAILED, LOCKED, INTERRUPTED = 1, 3, 4, 130
 
@@ -86,7 +86,7 @@ class Command(click.Command):
             about = {name: getattr(error, name) for name in ("problem", "remedy", "step", "column", "line")}
             job.give({"error": {"type": type(error).__name__, "message": str(error), **about}})
             click.echo(f"Error: {error}", err=True)
-            ctx.exit({DriftError: CHECK_FAILED, LockedError: LOCKED}.get(type(error), FAILED))
+            ctx.exit(LOCKED if isinstance(error, LockedError) else FAILED)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
